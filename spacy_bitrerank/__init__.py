@@ -1,0 +1,17 @@
+"""Dependency parsing for spaCy that lets a translation choose the tree."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from spacy.language import Language
+
+__version__ = "0.1.0"
+
+
+def load(name: str | Path = "zh", **options: Any) -> "Language":
+    """Load a bundled pipeline by name, or any other by path. Options go to `spacy.load`."""
+    # Imported here so that the command line and the MT toolkit start without spaCy.
+    from .pipeline.loading import load_pipeline
+
+    return load_pipeline(name, **options)

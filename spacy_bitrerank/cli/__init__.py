@@ -1,0 +1,25 @@
+"""The `bitrerank` command. Commands import what they need when they run, so help is quick."""
+
+import sys
+
+import typer
+
+from ..errors import BitrerankError
+
+app = typer.Typer(
+    help="Dependency parsing that lets a translation choose the tree.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+
+def main() -> None:
+    try:
+        app(prog_name="bitrerank")
+    except BitrerankError as error:
+        sys.exit(f"Error: {error}")
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        sys.exit(f"Error: {place}{error.strerror or error}.")

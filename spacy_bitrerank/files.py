@@ -1,0 +1,101 @@
+"""Reading users' text files, and writing outputs that are either whole or absent."""
+
+import gzip
+import shutil
+import sys
+import tempfile
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import TextIO
+
+import regex
+
+from .errors import BitrerankError
+
+STANDARD_STREAM = "-"
+# What surrogateescape leaves of a bad byte, and the NUL that UTF-16 text is full of.
+_NOT_TEXT = regex.compile("[\x00\udc80-\udcff]")
+
+
+def display_name(path: str | Path) -> str:
+    return "standard input" if str(path) == STANDARD_STREAM else str(path)
+
+
+def read_lines(path: str | Path) -> Iterator[str]:
+    """Yield the lines of a UTF-8 file without their endings. `-` is standard input."""
+    name = display_name(path)
+    text = {"encoding": "utf-8-sig", "errors": "surrogateescape"}
+    try:
+        with ExitStack() as stack:
+            if str(path) == STANDARD_STREAM:
+                stream = open(sys.stdin.fileno(), closefd=False, **text)  # type: ignore[call-overload]  # noqa: SIM115
+            else:
+                opener = gzip.open if Path(path).suffix == ".gz" else open
+                stream = opener(path, "rt", **text)  # type: ignore[operator]
+            for number, line in enumerate(stack.enter_context(stream), 1):
+                if _NOT_TEXT.search(line):
+                    raise BitrerankError(
+                        f"{name}, line {number}: this is not UTF-8 text. Save the file as UTF-8."
+                    )
+                yield line.removesuffix("\n")
+    except (OSError, EOFError, zlib.error) as error:
+        reason = getattr(error, "strerror", None) or error
+        raise BitrerankError(f"{name}: cannot be read: {reason}.") from error
+
+
+@contextmanager
+def _beside(path: Path) -> Iterator[Path]:
+    """A scratch folder on the file system of `path`, so that moving from it is atomic."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=f".{path.name}.", dir=path.parent) as scratch:
+        yield Path(scratch)
+
+
+@contextmanager
+def atomic_path(path: str | Path) -> Iterator[Path]:
+    """Yield a path to write a file to; it becomes `path` if the block succeeds."""
+    path = Path(path).resolve()
+    if path.is_dir():
+        raise BitrerankError(f"{path}: this is a folder. Name a file to write to.")
+    with _beside(path) as scratch:
+        draft = scratch / path.name
+        yield draft
+        if path.exists():
+            shutil.copymode(path, draft)
+        draft.replace(path)
+
+
+@contextmanager
+def write_text(path: str | Path) -> Iterator[TextIO]:
+    """Open a UTF-8 file for writing, atomically. `-` is standard output."""
+    with ExitStack() as stack:
+        if str(path) == STANDARD_STREAM:
+            sys.stdout.reconfigure(encoding="utf-8", newline="\n")  # type: ignore[union-attr]
+            yield sys.stdout
+            return
+        path = Path(path)
+        if not (path.is_char_device() or path.is_fifo()):
+            path = stack.enter_context(atomic_path(path))
+        opener = gzip.open if path.suffix == ".gz" else open
+        yield stack.enter_context(opener(path, "wt", encoding="utf-8", newline="\n"))  # type: ignore[operator]
+
+
+@contextmanager
+def atomic_folder(path: str | Path, marker: str) -> Iterator[Path]:
+    """Yield an empty folder that becomes `path` if the block succeeds.
+
+    An existing folder is replaced only if it is empty or holds a file named `marker`, which
+    shows that it is an earlier output of the same kind and not the user's other work.
+    """
+    path = Path(path).resolve()
+    if path.exists() and not (path / marker).exists() and (path.is_file() or any(path.iterdir())):
+        raise BitrerankError(f"{path}: this exists and is not an earlier output. Name a new folder.")
+    with _beside(path) as scratch:
+        draft = scratch / "new"
+        draft.mkdir()
+        yield draft
+        if path.exists():
+            path.rename(scratch / "old")
+        draft.rename(path)

@@ -1,0 +1,1 @@
+"""Candidate trees: the networks that score arcs, and the k-best decoders."""

@@ -1,0 +1,1 @@
+"""All that touches a Doc: components, extension attributes, corpus readers, scorers."""

@@ -1,0 +1,1 @@
+"""Choosing among candidate trees: scorers, their training and the mixing weight."""

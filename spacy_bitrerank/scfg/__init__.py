@@ -1,0 +1,1 @@
+"""The machine translation toolkit. It imports neither spaCy nor torch."""

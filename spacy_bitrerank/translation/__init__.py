@@ -1,0 +1,1 @@
+"""Translators and aligners, behind the two protocols of `protocols`."""

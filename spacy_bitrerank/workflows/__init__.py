@@ -1,0 +1,1 @@
+"""Multi-step jobs that resume where they stopped."""
