@@ -1,0 +1,157 @@
+"""Preparing the treebanks and the bitext, with no held-out sentence left in training data."""
+
+import sys
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Annotated, TypeVar
+
+import typer
+
+from .. import languages
+from ..errors import BitrerankError
+from ..files import atomic_folder, write_text
+from ..pipeline.conllu import Sentence, read_conllu
+from .cleaning import Pair, detokenize, split_sentences, squeeze, strip_markup
+from .sources import Corpora, find_corpora
+
+TREEBANKS = {
+    "train": "UD_Chinese-GSD/zh_gsd-ud-train.conllu",
+    "dev": "UD_Chinese-GSDSimp/zh_gsdsimp-ud-dev.conllu",
+    "test": "UD_Chinese-GSDSimp/zh_gsdsimp-ud-test.conllu",
+    "dev-traditional": "UD_Chinese-GSD/zh_gsd-ud-dev.conllu",
+    "test-traditional": "UD_Chinese-GSD/zh_gsd-ud-test.conllu",
+    "pud": "UD_Chinese-PUD/zh_pud-ud-test.conllu",
+}
+BITEXTS = ("flores200-devtest", "mlqe-pe", "ntrex", "pydocs", "tatoeba", "tico19")
+# The share of a corpus, at its end, that is held out. Both cuts fall between two documents.
+DEV_SHARES = {"flores200-devtest": 0.25, "ntrex": 0.1267}
+PAIRS_PER_SENTENCE = 10
+OUTCOMES = ("kept", "held out", "overlap", "duplicate", "empty")
+
+Item = TypeVar("Item")
+#: For each corpus, how many of its sentences or pairs met each of `OUTCOMES`.
+Tally = dict[str, Counter[str]]
+
+
+def prepare(corpora: Corpora, output: Path, limit: int | None = None) -> Tally:
+    """Write `treebank/` and `bitext/`. What is dropped does not depend on `limit`."""
+    treebanks = {
+        split: list(read_conllu(corpora.treebank(name))) for split, name in TREEBANKS.items()
+    }
+    train = treebanks.pop("train")
+    reserved = _fingerprints(
+        text
+        for sentences in treebanks.values()
+        for sentence in sentences
+        for text in (sentence.text, sentence.comment("text_en") or "")
+    )
+    kept = [sentence for sentence in train if _fingerprint(sentence.text) not in reserved]
+    bitexts, dev, tally = _select_pairs(corpora, reserved)
+
+    # Each is replaced by itself, since later steps may keep their own files in `output`.
+    with (
+        atomic_folder(output / "treebank", marker="train.conllu") as treebank_folder,
+        atomic_folder(output / "bitext", marker="train.zh") as bitext_folder,
+    ):
+        for split, sentences in {"train": kept, **treebanks}.items():
+            _write_treebank(sentences[:limit], treebank_folder / f"{split}.conllu")
+        pair_limit = None if limit is None else limit * PAIRS_PER_SENTENCE
+        _write_bitext(_sample(bitexts, pair_limit), bitext_folder / "train")
+        _write_bitext(_sample(dev, limit), bitext_folder / "dev")
+    return {"GSD train": Counter(kept=len(kept), overlap=len(train) - len(kept)), **tally}
+
+
+def _fingerprint(text: str) -> str:
+    """What remains of a sentence without script, case, spaces and punctuation."""
+    return "".join(filter(str.isalnum, languages.get("zh").normalize(text)))
+
+
+def _fingerprints(texts: Iterable[str]) -> set[str]:
+    return set(map(_fingerprint, texts)) - {""}
+
+
+def _clean_pairs(corpora: Corpora, name: str) -> Iterator[Pair]:
+    for pair in corpora.bitext(name):
+        if name == "pydocs":
+            yield from split_sentences(strip_markup(pair))
+        else:
+            yield detokenize(pair) if name == "mlqe-pe" else squeeze(pair)
+
+
+def _select_pairs(
+    corpora: Corpora, reserved: set[str]
+) -> tuple[list[list[Pair]], list[list[Pair]], Tally]:
+    """The training pairs and the dev pairs of each corpus, and what became of the rest."""
+    bitexts = {name: list(_clean_pairs(corpora, name)) for name in BITEXTS}
+    tally: Tally = {name: Counter() for name in BITEXTS}
+    seen: set[Pair] = set()
+
+    def select(name: str, pairs: Iterable[Pair], outcome: str, taken: set[str]) -> Iterator[Pair]:
+        for pair in pairs:
+            fault = _fault(pair, taken, seen)
+            tally[name][fault or outcome] += 1
+            if not fault:
+                seen.add(pair)
+                yield pair
+
+    dev = []
+    for name, share in DEV_SHARES.items():
+        cut = round(len(bitexts[name]) * (1 - share))
+        dev.append(list(select(name, bitexts[name][cut:], "held out", reserved)))
+        del bitexts[name][cut:]
+    taken = reserved | _fingerprints(side for pairs in dev for pair in pairs for side in pair)
+    train = [list(select(name, pairs, "kept", taken)) for name, pairs in bitexts.items()]
+    return train, dev, tally
+
+
+def _fault(pair: Pair, taken: set[str], seen: set[Pair]) -> str | None:
+    sides = set(map(_fingerprint, pair))
+    if "" in sides:
+        return "empty"
+    if sides & taken:
+        return "overlap"
+    return "duplicate" if pair in seen else None
+
+
+def _sample(groups: Sequence[Sequence[Pair]], limit: int | None) -> Iterator[Pair]:
+    """Up to `limit` pairs: an equal share from each group, evenly spaced within it."""
+    for group in groups:
+        size = len(group) if limit is None else min(len(group), max(1, limit // len(groups)))
+        yield from (group[index * len(group) // size] for index in range(size))
+
+
+def _write_treebank(sentences: Iterable[Sentence], path: Path) -> None:
+    with write_text(path) as output:
+        output.writelines(sentence.format() for sentence in sentences)
+
+
+def _write_bitext(pairs: Iterable[Pair], stem: Path) -> None:
+    with write_text(stem.with_suffix(".zh")) as zh, write_text(stem.with_suffix(".en")) as en:
+        for pair in pairs:
+            print(pair.zh, file=zh)
+            print(pair.en, file=en)
+
+
+def format_tally(tally: Mapping[str, Counter[str]]) -> str:
+    rows = [("corpus", list(OUTCOMES))]
+    rows += [(name, [str(counts[key]) for key in OUTCOMES]) for name, counts in tally.items()]
+    return "\n".join(f"{name:<18}" + "".join(f"{n:>11}" for n in cells) for name, cells in rows)
+
+
+def main(
+    output_dir: Path,
+    limit: Annotated[
+        int | None,
+        typer.Option(min=1, help="Keep N sentences of each treebank file and 10 N training pairs."),
+    ] = None,
+) -> None:
+    """Prepare the corpora in BITRERANK_DATA, or else in assets/, for training."""
+    try:
+        print(format_tally(prepare(find_corpora(), output_dir, limit)))
+    except (BitrerankError, OSError) as error:
+        sys.exit(f"Error: {error}")
+
+
+if __name__ == "__main__":
+    typer.run(main)

@@ -1,0 +1,240 @@
+import hashlib
+import io
+import shutil
+import tarfile
+import zipfile
+from pathlib import Path
+
+import pytest
+from weasel.cli.assets import project_assets
+from weasel.util import load_project_config
+
+from spacy_bitrerank.errors import BitrerankError
+from spacy_bitrerank.files import read_lines, write_text
+from spacy_bitrerank.pipeline.conllu import read_conllu
+from spacy_bitrerank.workflows.corpora import TREEBANKS, main, prepare
+from spacy_bitrerank.workflows.sources import Downloads, LocalCopy
+
+PROJECT_FILE = Path(__file__).parents[2] / "project.yml"
+SENTENCES = {
+    "train": ["我們 學習", "貓 睡覺 !", "鳥 飛"],
+    "dev": ["猫 睡觉 。", "狗 跑"],
+    "test": ["鱼 游"],
+    "dev-traditional": ["貓 睡覺 。", "狗 跑"],
+    "test-traditional": ["魚 游"],
+    "pud": ["馬 吃 草"],
+}
+PAIRS = {
+    "flores200-devtest": [(f"花{n}", f"flower {n}") for n in range(40)],
+    "ntrex": [(f"新闻{n}", f"news {n}") for n in range(16)],
+    "mlqe-pe": [("他 来 了 。", "He came ."), ("魚 游 。", "Fish swim ."), ("雨", "Rain")],
+    "pydocs": [("返回 *x*。然后退出。", "Return *x*. Then exit."), ("模块", "Module")],
+    "tatoeba": [("馬在吃。", "the horse EATS grass"), ("雨", "Rain"), ("花 39。", "Last one.")],
+    "tico19": [("洗手。", "Wash  your hands."), ("", "Nothing.")],
+}
+CATALOGUE = """\
+msgid "Return *x*. "
+"Then exit."
+msgstr "返回 *x*。然后退出。"
+
+#, fuzzy
+msgid "Unsure"
+msgstr "不确定"
+
+msgid "Untranslated"
+msgstr ""
+
+msgid "Python"
+msgstr "Python"
+
+msgid "x = 1\\n# one"
+msgstr "x = 1\\n# 一"
+
+msgid "Module"
+msgstr "模块"
+"""
+CATALOGUES = {"docs/about.po": CATALOGUE, "docs/library/repeat.po": CATALOGUE}
+
+
+def write(path, lines):
+    with write_text(path) as output:
+        output.writelines(f"{line}\n" for line in lines)
+
+
+def write_tar(path, members):
+    with tarfile.open(path, "w:gz") as tar:
+        for name, text in members.items():
+            member = tarfile.TarInfo(name)
+            member.size = len(text.encode())
+            tar.addfile(member, io.BytesIO(text.encode()))
+
+
+def write_treebanks(root):
+    for split, name in TREEBANKS.items():
+        lines = []
+        for sentence in SENTENCES[split]:
+            lines += ["# text_en = The horse eats grass."] * (split == "pud")
+            for head, word in enumerate(sentence.split()):
+                lines.append(f"{head + 1}\t{word}\t_\tX\t_\t_\t{head}\tdep\t_\tSpaceAfter=No")
+            lines.append("")
+        write(root / "treebanks" / name, lines)
+
+
+@pytest.fixture
+def local(tmp_path):
+    root = tmp_path / "local"
+    write_treebanks(root)
+    for name, pairs in PAIRS.items():
+        write(root / f"bitext/zh-en/{name}.zh.gz", (zh for zh, _ in pairs))
+        write(root / f"bitext/zh-en/{name}.en.gz", (en for _, en in pairs))
+    return LocalCopy(root)
+
+
+@pytest.fixture
+def downloads(tmp_path):
+    root = tmp_path / "assets"
+    write_treebanks(root)
+    for name in ("flores200-devtest", "ntrex", "tico19"):
+        write(root / f"bitext/{name}.zh", (zh for zh, _ in PAIRS[name]))
+        write(root / f"bitext/{name}.en", (en for _, en in PAIRS[name]))
+    for stem, (zh, en) in zip(("train", "dev", "test20"), PAIRS["mlqe-pe"], strict=True):
+        members = {f"en-zh-{stem}/{stem}.pe": zh, f"en-zh-{stem}/{stem}.src": en}
+        write_tar(root / f"bitext/mlqe-pe-{stem.removesuffix('20')}.tar.gz", members)
+    with zipfile.ZipFile(root / "bitext/tatoeba.zip", "w") as archive:
+        rows = "".join(f"{en}\t{zh}\tCC-BY\r\n" for zh, en in PAIRS["tatoeba"])
+        archive.writestr("cmn-eng/cmn.txt", rows)
+    write_tar(root / "bitext/pydocs.tar.gz", CATALOGUES)
+    return Downloads(root, hashlib.sha256("".join(CATALOGUES.values()).encode()).hexdigest())
+
+
+@pytest.fixture
+def output(tmp_path):
+    return tmp_path / "corpus"
+
+
+def contents(folder):
+    return {p.relative_to(folder): p.read_bytes() for p in folder.rglob("*") if p.is_file()}
+
+
+def read_pairs(output, split):
+    sides = (read_lines(output / "bitext" / f"{split}.{side}") for side in ("zh", "en"))
+    return list(zip(*sides, strict=True))
+
+
+def read_texts(output, split):
+    return [sentence.text for sentence in read_conllu(output / "treebank" / f"{split}.conllu")]
+
+
+def test_treebanks_are_unchanged_but_for_training_sentences_that_are_held_out(local, output):
+    tally = prepare(local, output)
+    assert read_texts(output, "train") == ["我們學習", "鳥飛"]
+    assert tally["GSD train"] == {"kept": 2, "overlap": 1}
+    for split in TREEBANKS.keys() - {"train"}:
+        written = output / "treebank" / f"{split}.conllu"
+        assert written.read_bytes() == local.treebank(TREEBANKS[split]).read_bytes()
+
+
+def test_bitext_is_cleaned_and_shares_nothing_with_held_out_sets(local, output):
+    tally = prepare(local, output)
+    assert read_pairs(output, "dev") == PAIRS["flores200-devtest"][30:] + PAIRS["ntrex"][14:]
+    assert read_pairs(output, "train") == [
+        *PAIRS["flores200-devtest"][:30],
+        ("他来了。", "He came."),
+        ("雨", "Rain"),
+        *PAIRS["ntrex"][:14],
+        ("返回 x。", "Return x."),
+        ("然后退出。", "Then exit."),
+        ("模块", "Module"),
+        ("洗手。", "Wash your hands."),
+    ]
+    assert tally["tatoeba"] == {"overlap": 2, "duplicate": 1}
+    assert tally["tico19"] == {"kept": 1, "empty": 1}
+
+
+def test_downloads_give_the_same_files_as_a_local_copy(local, downloads, tmp_path):
+    assert prepare(local, tmp_path / "a") == prepare(downloads, tmp_path / "b")
+    assert contents(tmp_path / "a") == contents(tmp_path / "b")
+
+
+def test_a_limit_takes_from_every_source_and_leaves_other_files(local, output):
+    prepare(local, output)
+    (output / "notes.txt").touch()
+    prepare(local, output, limit=1)
+    assert all(len(read_texts(output, split)) == 1 for split in TREEBANKS)
+    english = [en for _, en in read_pairs(output, "train")]
+    assert english == ["flower 0", "He came.", "news 0", "Return x.", "Wash your hands."]
+    assert (output / "notes.txt").exists()
+
+
+def test_the_command_reads_the_local_copy_and_prints_counts(local, output, monkeypatch, capsys):
+    monkeypatch.setenv("BITRERANK_DATA", str(local.root))
+    main(output)
+    rows = [line.split() for line in capsys.readouterr().out.splitlines()]
+    assert ["ntrex", "14", "2", "0", "0", "0"] in rows
+
+
+def test_a_missing_corpus_says_what_to_do_and_writes_nothing(output, tmp_path, monkeypatch):
+    monkeypatch.delenv("BITRERANK_DATA", raising=False)
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(SystemExit, match="assets.treebanks.*spacy project assets.*BITRERANK_DATA"):
+        main(output)
+    assert not output.exists()
+
+
+def test_sides_of_unequal_length_leave_the_earlier_output(local, output):
+    prepare(local, output)
+    before = contents(output)
+    write(local.root / "bitext/zh-en/tico19.en.gz", ["Only one."])
+    with pytest.raises(BitrerankError, match="tico19.zh.gz has 2 lines but .*tico19.en.gz has 1"):
+        prepare(local, output, limit=1)
+    assert contents(output) == before
+
+
+@pytest.mark.parametrize("name", ["mlqe-pe-dev.tar.gz", "pydocs.tar.gz", "tatoeba.zip"])
+def test_a_truncated_archive_is_named(downloads, output, name):
+    archive = downloads.root / "bitext" / name
+    archive.write_bytes(archive.read_bytes()[:60])
+    with pytest.raises(BitrerankError, match=f"{name}: this download is damaged"):
+        prepare(downloads, output)
+
+
+def test_other_catalogues_than_the_expected_ones_are_refused(downloads):
+    write_tar(downloads.root / "bitext/pydocs.tar.gz", {"docs/about.po": CATALOGUE})
+    with pytest.raises(BitrerankError, match="pydocs.tar.gz: .*SHA-256"):
+        downloads.bitext("pydocs")
+
+
+def test_the_project_downloads_just_the_files_that_are_read(downloads, tmp_path, monkeypatch):
+    monkeypatch.delenv("BITRERANK_DATA", raising=False)
+    shutil.copy(PROJECT_FILE, tmp_path)
+    assets = load_project_config(tmp_path)["assets"]
+    wanted = {Path(asset["dest"]).relative_to("assets") for asset in assets if not asset["extra"]}
+    assert wanted == contents(downloads.root).keys()
+
+
+def test_the_project_downloads_nothing_given_a_local_copy(tmp_path, monkeypatch):
+    monkeypatch.setenv("BITRERANK_DATA", str(tmp_path / "local"))
+    monkeypatch.setattr("weasel.cli.assets.fetch_asset", lambda *_: pytest.fail("downloading"))
+    shutil.copy(PROJECT_FILE, tmp_path)
+    with pytest.raises(SystemExit) as stop:
+        project_assets(tmp_path)
+    assert stop.value.code == 0
+
+
+@pytest.mark.corpora
+def test_the_real_treebanks_have_the_checksums_of_the_project(data, tmp_path):
+    shutil.copy(PROJECT_FILE, tmp_path)
+    checksums = {a["dest"]: a.get("checksum") for a in load_project_config(tmp_path)["assets"]}
+    for name in TREEBANKS.values():
+        found = hashlib.md5(LocalCopy(data).treebank(name).read_bytes()).hexdigest()
+        assert found == checksums[f"assets/treebanks/{name}"]
+
+
+@pytest.mark.corpora
+def test_the_real_corpora_are_prepared(data, output):
+    prepare(LocalCopy(data), output)
+    train, dev = read_pairs(output, "train"), read_pairs(output, "dev")
+    assert len(read_texts(output, "train")) == 3997
+    assert len(set(train)) == len(train) > 100_000
+    assert len(dev) == 506
+    assert {side for pair in dev for side in pair}.isdisjoint(s for pair in train for s in pair)
