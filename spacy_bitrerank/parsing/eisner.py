@@ -31,13 +31,13 @@ BARE_WORD = 0  # the one derivation of every (COMPLETE, a, a)
 DERIVATION = np.dtype(
     [
         *HEAP_FIELDS,  # the heap holds the candidates that wait to follow this one
-        ("kind", "i4"),
-        ("a", "i4"),
-        ("b", "i4"),
-        ("split", "i4"),
-        ("first", "i4"),  # derivations of the two parts; UNKNOWN stands for the best
-        ("second", "i4"),
-        ("successor", "i4"),  # the next best derivation of the same span, or NONE
+        ("kind", "i8"),
+        ("a", "i8"),
+        ("b", "i8"),
+        ("split", "i8"),
+        ("first", "i8"),  # derivations of the two parts; UNKNOWN stands for the best
+        ("second", "i8"),
+        ("successor", "i8"),  # the next best derivation of the same span, or NONE
         ("is_best", "?"),
     ],
     align=True,
@@ -72,7 +72,7 @@ def k_best_projective(arcs: np.ndarray, k: int, siblings: np.ndarray | None = No
     if siblings is None:
         siblings = _NO_SIBLINGS
     elif siblings.shape == (len(arcs),) * 3:
-        siblings = np.require(siblings, np.float32, "CAW")
+        siblings = np.require(siblings, np.float32, ["C", "A", "W"])
     else:
         raise ValueError(f"siblings has shape {siblings.shape}; it must be {(len(arcs),) * 3}")
     return _decode(arcs, siblings, k) if len(arcs) > 1 else empty_tree()
@@ -162,7 +162,7 @@ def _rule(chart: Chart, span: Span, split: int) -> tuple[Span, Span, float]:
 
 @njit(cache=True, nogil=True)
 def _span_of(derivation: np.void) -> Span:
-    return np.int64(derivation["kind"]), np.int64(derivation["a"]), np.int64(derivation["b"])
+    return derivation["kind"], derivation["a"], derivation["b"]
 
 
 @njit(cache=True, nogil=True)
@@ -195,7 +195,7 @@ def _best_derivation(chart: Chart, forest: Forest, span: Span) -> int:
     if span[1] == span[2]:
         return BARE_WORD
     if forest.best[span] == UNKNOWN:
-        index = forest.best[span] = _add_next_split(chart, forest, span, np.int64(NONE), np.inf)
+        index = forest.best[span] = _add_next_split(chart, forest, span, NONE, np.inf)
         if index != NONE:
             forest.derivations[index]["is_best"] = True
     return forest.best[span]
@@ -214,7 +214,7 @@ def _unfold(chart: Chart, forest: Forest, tree: int, members: np.ndarray, heads:
         elif whole["kind"] == INCOMPLETE:
             heads[whole["b"] - 1] = whole["a"]
         if whole["first"] == UNKNOWN:
-            first, second, _ = _rule(chart, _span_of(whole), np.int64(whole["split"]))
+            first, second, _ = _rule(chart, _span_of(whole), whole["split"])
             whole["first"] = _best_derivation(chart, forest, first)
             whole["second"] = _best_derivation(chart, forest, second)
         for part in (whole["first"], whole["second"]):
@@ -233,13 +233,13 @@ def _find_successor(chart: Chart, forest: Forest, index: int) -> None:
     """
     derivations = forest.derivations
     last = derivations[index]
-    span, split = _span_of(last), np.int64(last["split"])
+    span, split = _span_of(last), last["split"]
     first, second = derivations[last["first"]], derivations[last["second"]]
     heap = pop(derivations, index)
     if first["is_best"] and second["is_best"]:
         heap = merge(derivations, heap, _add_next_split(chart, forest, span, split, last["score"]))
     weight = _rule(chart, span, split)[2]
-    next_first = first["successor"] if second["is_best"] else np.int32(NONE)
+    next_first = first["successor"] if second["is_best"] else NONE
     for one, other in ((next_first, last["second"]), (last["first"], second["successor"])):
         if one != NONE and other != NONE:
             score = derivations[one]["score"] + derivations[other]["score"] + weight

@@ -8,7 +8,7 @@ import numpy as np
 from numba import njit
 
 NONE = -1
-HEAP_FIELDS = [("score", "f8"), ("heap_left", "i4"), ("heap_right", "i4")]
+HEAP_FIELDS = [("score", "f8"), ("heap_left", "i8"), ("heap_right", "i8")]
 
 
 @njit(cache=True, nogil=True)
@@ -34,6 +34,4 @@ def merge(records: np.ndarray, first: int, second: int) -> int:
 @njit(cache=True, nogil=True)
 def pop(records: np.ndarray, heap: int) -> int:
     """The heap that is left without its top record."""
-    return merge(
-        records, np.int64(records[heap]["heap_left"]), np.int64(records[heap]["heap_right"])
-    )
+    return merge(records, records[heap]["heap_left"], records[heap]["heap_right"])
