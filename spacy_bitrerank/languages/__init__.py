@@ -4,7 +4,7 @@ from importlib import import_module
 
 from .profile import Profile
 
-_MODULES = {"zh": ".zh"}
+_MODULES = {"en": ".en", "zh": ".zh"}
 
 
 def get(code: str) -> Profile:

@@ -1,11 +1,23 @@
 """The language knowledge that components may use, with defaults that suit any language."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+
+import regex
+
+_NUMBER = regex.compile(r"\d+([.,:]\d+)*")
+_DIGIT = regex.compile(r"\d")
+#: Numbers up to this are words in their own right, as they may name a month.
+_LARGEST_PLAIN_NUMBER = 12
+_STEM_LENGTH = 5
+_OPENING = regex.compile(r"[\p{Ps}\p{Pi}$£¥¿¡]")
+_CLOSING = regex.compile(r"[\p{Pe}\p{Pf}.,;:!?%…]+")
 
 
 class Profile:
     #: What stands between two sentences of running text.
     sentence_gap = " "
+    #: What stands between two words.
+    word_gap = " "
 
     def normalize(self, text: str) -> str:
         """The spelling under which models know a word. Users' text itself is never changed."""
@@ -14,3 +26,39 @@ class Profile:
     def dictionary(self) -> Mapping[str, str]:
         """Normalised headwords with their definitions, as the dictionary writes them."""
         return {}
+
+    def glosses(self, word: str, language: str) -> Sequence[tuple[str, ...]]:
+        """The dictionary's short translations of a normalised word, as tokens, likeliest first."""
+        return ()
+
+    def romanize_name(self, words: Sequence[str]) -> tuple[str, ...]:
+        """The Latin spelling of normalised words that look like a person's name, else nothing."""
+        return ()
+
+    def placeholder(self, word: str) -> str | None:
+        """For a normalised word that translations copy, a stand-in for all words of its kind."""
+        if not _NUMBER.fullmatch(word):
+            return None
+        is_plain = len(word) <= 2 and word.isdecimal() and int(word) <= _LARGEST_PLAIN_NUMBER
+        return None if is_plain else _DIGIT.sub("9", word)
+
+    def stem(self, word: str) -> str:
+        """What the forms of a normalised word have in common. It need not be a word."""
+        return word[:_STEM_LENGTH] if word.isalpha() else word
+
+    def detokenize(self, tokens: Sequence[str]) -> str:
+        pieces, previous, in_quotes = [], "", False
+        for token in tokens:
+            # A straight quotation mark is spaced as the curly one that it stands for.
+            mark = token
+            if token == '"':
+                mark, in_quotes = "”" if in_quotes else "“", not in_quotes
+            pieces += [self._gap(previous, mark) if pieces else "", token]
+            previous = mark
+        return "".join(pieces)
+
+    def _gap(self, left: str, right: str) -> str:
+        is_elided = len(left) > 1 and left[-1] in "'’" and left[-2].isalpha()
+        if is_elided or _OPENING.fullmatch(left) or _CLOSING.fullmatch(right):
+            return ""
+        return self.word_gap

@@ -2,17 +2,28 @@
 
 import gzip
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cache
 from importlib.resources import files
 
 import opencc
+import regex
 
+from . import cedict
 from .profile import Profile
 
 # Taiwan's quotation marks and variants, which OpenCC's character table leaves as they are.
 _VARIANTS = dict(zip("「」『』著牠妳帳帐", "“”‘’着它你账账", strict=True))
 _TO_SIMPLIFIED = opencc.OpenCC("t2s")
+_HAN = regex.compile(r"\p{Han}+")
+_FOREIGN = regex.compile(r"\P{Han}*[\p{Latin}\p{Greek}\p{Cyrillic}]\P{Han}*")
+#: Upper case, so that no normalised word can be mistaken for it.
+_FOREIGN_WORD = "FOREIGN"
+# The commonest surnames, less those that are more often a word or the start of a foreign name.
+_SURNAMES = frozenset(
+    "王李张刘陈杨黄赵吴周徐孙朱胡郭何林郑梁谢宋唐许韩冯邓曹彭萧肖田董袁潘蒋蔡余杜叶程苏魏吕丁沈姚"
+    "卢姜崔钟谭陆汪范廖贾夏韦傅邹孟熊秦邱江尹薛阎段侯陶贺顾毛郝龚邵钱严戴孔汤赖俞"
+)
 
 
 class _Folding(dict[int, str]):
@@ -53,6 +64,7 @@ def _cedict() -> dict[str, str]:
 
 class Chinese(Profile):
     sentence_gap = ""
+    word_gap = ""
 
     def normalize(self, text: str) -> str:
         """Fold script, width and case a character at a time, so that context cannot matter."""
@@ -61,6 +73,27 @@ class Chinese(Profile):
     def dictionary(self) -> Mapping[str, str]:
         """A definition is one `[pin1 yin1] /sense/sense/` line for each reading."""
         return _cedict()
+
+    def glosses(self, word: str, language: str) -> Sequence[tuple[str, ...]]:
+        # The few headwords in Latin letters are slang, and would misread "3C" or "P".
+        if language != "en" or word not in _cedict() or word.isascii():
+            return ()
+        return cedict.glosses(_cedict()[word], lambda other: _cedict().get(self.normalize(other)))
+
+    def romanize_name(self, words: Sequence[str]) -> tuple[str, ...]:
+        name = "".join(words)
+        if not (2 <= len(name) <= 3 and name[0] in _SURNAMES and _HAN.fullmatch(name)):
+            return ()
+        if len(words) > 1 and len(words[0]) > 1 or any(c not in _cedict() for c in name):
+            return ()
+        surname, *given = (cedict.syllable(_cedict()[c], i == 0) for i, c in enumerate(name))
+        return surname.capitalize(), "".join(given).capitalize()
+
+    def placeholder(self, word: str) -> str | None:
+        return _FOREIGN_WORD if _FOREIGN.fullmatch(word) else super().placeholder(word)
+
+    def stem(self, word: str) -> str:
+        return word
 
 
 PROFILE = Chinese()

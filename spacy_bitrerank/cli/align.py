@@ -1,0 +1,32 @@
+"""`bitrerank align`: word links between two tokenised files."""
+
+from enum import StrEnum
+from pathlib import Path
+
+import typer
+
+from ..files import STANDARD_STREAM, write_text
+from .progress import progress_bar
+
+
+class Method(StrEnum):
+    statistical = "statistical"
+
+
+def align(
+    source: Path = typer.Argument(help="Tokenised text, one sentence a line; may be gzipped."),
+    target: Path = typer.Argument(help="Its tokenised translation, line by line."),
+    method: Method = typer.Option(Method.statistical, help="How links are found."),
+    model: str | None = typer.Option(
+        None,
+        help="A pipeline or translation system whose lexicon to start from. By default, the "
+        "bundled one if it knows the words.",
+    ),
+    output: Path = typer.Option(STANDARD_STREAM, "--output", "-o", help="Where to write."),
+) -> None:
+    """Align words: one line of i-j links, counted from 0, for each pair of lines."""
+    from ..workflows.aligning import align_files
+
+    with write_text(output) as out:
+        for links in align_files(source, target, model, progress_bar):
+            out.write(" ".join(f"{link.source}-{link.target}" for link in links) + "\n")

@@ -1,0 +1,21 @@
+"""`bitrerank translate`: raw text through a pipeline's translator."""
+
+from pathlib import Path
+
+import typer
+
+from .. import load
+from ..files import STANDARD_STREAM, read_lines, write_text
+
+
+def translate(
+    file: Path = typer.Argument(STANDARD_STREAM, help="Raw text. By default, standard input."),
+    model: str = typer.Option("zh", help="A bundled pipeline's name, or a pipeline's folder."),
+    output: Path = typer.Option(STANDARD_STREAM, "--output", "-o", help="Where to write."),
+) -> None:
+    """Translate raw text: one line out for each line in."""
+    from ..pipeline.translating import translate_texts
+
+    with write_text(output) as out:
+        for translation in translate_texts(load(model), read_lines(file)):
+            out.write(translation + "\n")

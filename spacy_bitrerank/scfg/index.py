@@ -1,0 +1,93 @@
+"""A hash table that numbers 64-bit keys, for use both from Python and inside kernels."""
+
+import numpy as np
+
+from .kernels import in_place
+
+ABSENT = -1
+_SLOT = np.dtype([("key", np.int64), ("id", np.int32)])
+_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+_LOW_HALF = 0xFFFFFFFF
+_MAX_LOAD = 0.6
+
+
+def pack(high: np.ndarray, low: np.ndarray) -> np.ndarray:
+    """One key for each pair of 32-bit numbers. Keys sort as the pairs do, if none is negative."""
+    return (high.astype(np.int64) << 32) | (low.astype(np.int64) & _LOW_HALF)
+
+
+def unpack(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    return (keys >> 32).astype(np.int32), keys.astype(np.int32)
+
+
+@in_place
+def _place(slots: np.ndarray, key: int) -> int:
+    """The slot that holds `key`, or else the free one where it belongs."""
+    mask = len(slots) - 1
+    mixed = np.uint64(key) * _GOLDEN
+    mixed = (mixed ^ (mixed >> np.uint64(32))) * _GOLDEN
+    place = np.int64(mixed >> np.uint64(32)) & mask
+    while slots[place].id != ABSENT and slots[place].key != key:
+        place = (place + 1) & mask
+    return int(place)
+
+
+@in_place
+def find_pair(slots: np.ndarray, high: int, low: int) -> int:
+    """The number of the key that `pack` makes of a pair, or ABSENT."""
+    return slots[_place(slots, (np.int64(high) << 32) | (np.int64(low) & _LOW_HALF))].id
+
+
+@in_place
+def _find_all(slots: np.ndarray, keys: np.ndarray, ids: np.ndarray) -> None:
+    for i in range(len(keys)):
+        ids[i] = slots[_place(slots, keys[i])].id
+
+
+@in_place
+def _add_all(slots: np.ndarray, size: int, keys: np.ndarray, ids: np.ndarray) -> int:
+    for i in range(len(keys)):
+        slot = slots[_place(slots, keys[i])]
+        if slot.id == ABSENT:
+            slot.key, slot.id = keys[i], size
+            size += 1
+        ids[i] = slot.id
+    return size
+
+
+class Index:
+    """Numbers keys from 0 in the order of their first appearance."""
+
+    def __init__(self) -> None:
+        self._size = 0
+        self._allocate(0)
+
+    def __len__(self) -> int:
+        return self._size
+
+    def add(self, keys: np.ndarray) -> np.ndarray:
+        """The number of each key, new or not."""
+        if self._size + len(keys) > _MAX_LOAD * len(self.slots):
+            known = self.keys()
+            self._allocate(self._size + len(keys))
+            _add_all(self.slots, 0, known, np.empty(len(known), np.int32))
+        ids = np.empty(len(keys), np.int32)
+        self._size = _add_all(self.slots, self._size, keys, ids)
+        return ids
+
+    def find(self, keys: np.ndarray) -> np.ndarray:
+        """The number of each key, or ABSENT."""
+        ids = np.empty(len(keys), np.int32)
+        _find_all(self.slots, keys, ids)
+        return ids
+
+    def keys(self) -> np.ndarray:
+        """The keys in the order of their numbers."""
+        used = self.slots[self.slots["id"] != ABSENT]
+        keys = np.empty(self._size, np.int64)
+        keys[used["id"]] = used["key"]
+        return keys
+
+    def _allocate(self, room: int) -> None:
+        self.slots = np.zeros(2 << int(room / _MAX_LOAD / 2).bit_length(), _SLOT)
+        self.slots["id"] = ABSENT

@@ -1,0 +1,108 @@
+"""The built-in translator: a hiero grammar and a dictionary, searched with a language model."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from ..errors import BitrerankError
+from ..scfg.decoder import PASS_THROUGH, Decoder
+from ..scfg.derivation import Derivation, Output
+from .coverage import Coverage, Piece
+from .dictionary import dictionary
+from .protocols import Link, Translation, Words
+from .system import System
+
+POP_LIMIT = 12
+#: The most words that a rule other than glue may cover.
+MAX_SPAN = 10
+_SENTENCE_ENDS = frozenset(".!?")
+
+
+class SCFGTranslator:
+    """Built empty, then loaded. A higher `pop_limit` searches more widely and more slowly."""
+
+    def __init__(self, pop_limit: int = POP_LIMIT) -> None:
+        if pop_limit < 1:
+            raise BitrerankError(f"The translator's pop_limit is at least 1, not {pop_limit}.")
+        self.pop_limit = pop_limit
+        self._engine: Engine | None = None
+
+    @property
+    def engine(self) -> "Engine":
+        if self._engine is None:
+            raise BitrerankError(
+                "The translator has no system. Load one that `bitrerank mt train` has made."
+            )
+        return self._engine
+
+    @property
+    def source_lang(self) -> str | None:
+        return self._engine.system.languages[0] if self._engine else None
+
+    @property
+    def target_lang(self) -> str | None:
+        return self._engine.system.languages[1] if self._engine else None
+
+    def __call__(self, sentences: Sequence[Words]) -> list[Translation]:
+        return [self.engine.translate(words) for words in sentences]
+
+    def from_disk(self, path: str | Path) -> "SCFGTranslator":
+        self._engine = Engine(System.load(Path(path)), self.pop_limit)
+        return self
+
+    def to_disk(self, path: str | Path) -> None:
+        self.engine.system.save(Path(path))
+
+
+class Engine:
+    """A system made ready to translate."""
+
+    def __init__(self, system: System, pop_limit: int) -> None:
+        self.system = system
+        self.decoder = Decoder(
+            system.grammar, system.lm, system.weights, pop_limit=pop_limit, max_span=MAX_SPAN
+        )
+        words = dictionary(*system.languages)
+        self._coverage, self._target = Coverage(self.decoder, words), words.target
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Engine, (self.system, self.decoder.pop_limit)
+
+    def translate(self, words: Words) -> Translation:
+        return self.render(*self.derive(words))
+
+    def derive(self, words: Words) -> tuple[list[Piece], Derivation]:
+        pieces, options = self._coverage(words)
+        return pieces, self.decoder([piece.key for piece in pieces], options)
+
+    def render(self, pieces: list[Piece], derivation: Derivation) -> Translation:
+        tokens: list[str] = []
+        strengths: dict[tuple[int, int], float] = {}
+        opens_sentence = True
+        for j, output in enumerate(derivation.outputs()):
+            token = self._copied(output, pieces)
+            if token is None:
+                token = self._spelling(output)
+                if opens_sentence:
+                    token = token[:1].upper() + token[1:]
+            opens_sentence = token in _SENTENCE_ENDS or opens_sentence and not token[0].isalnum()
+            tokens.append(token)
+            for i, strength in output.links:
+                link = pieces[i].word, j
+                strengths[link] = max(strength, strengths.get(link, 0.0))
+        links = tuple(Link(*link, strength) for link, strength in sorted(strengths.items()))
+        return Translation(self._target.detokenize(tokens), tuple(tokens), links)
+
+    @staticmethod
+    def _copied(output: Output, pieces: list[Piece]) -> str | None:
+        """The user's own spelling, for a word that passes through or fills a placeholder."""
+        for i, _ in output.links:
+            if pieces[i].key == output.word and (
+                output.word[0].isalnum() or output.rule.features == PASS_THROUGH
+            ):
+                return pieces[i].spelling
+        return None
+
+    def _spelling(self, output: Output) -> str:
+        given = output.rule.spellings[output.place] if output.rule.spellings else output.word
+        return given if given != output.word else self.system.spellings.get(given, given)

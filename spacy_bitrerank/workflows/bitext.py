@@ -1,0 +1,20 @@
+"""Reading line-parallel files."""
+
+from pathlib import Path
+
+from ..errors import BitrerankError
+from ..files import STANDARD_STREAM, display_name, read_lines
+
+
+def read_parallel(source: str | Path, target: str | Path) -> tuple[list[str], list[str]]:
+    if str(source) == str(target) == STANDARD_STREAM:
+        raise BitrerankError("Only one of the two files can be standard input.")
+    sources, targets = list(read_lines(source)), list(read_lines(target))
+    if len(sources) != len(targets):
+        longer = source if len(sources) > len(targets) else target
+        raise BitrerankError(
+            f"{display_name(longer)}, line {min(len(sources), len(targets)) + 1}: this line has no "
+            f"partner. {display_name(source)} has {len(sources)} lines and {display_name(target)} "
+            f"has {len(targets)}; they must pair up line by line."
+        )
+    return sources, targets
