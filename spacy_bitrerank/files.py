@@ -8,7 +8,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO
 
 import regex
 
@@ -26,14 +26,14 @@ def display_name(path: str | Path) -> str:
 def read_lines(path: str | Path) -> Iterator[str]:
     """Yield the lines of a UTF-8 file without their endings. `-` is standard input."""
     name = display_name(path)
-    text = {"encoding": "utf-8-sig", "errors": "surrogateescape"}
+    text: dict[str, Any] = {"encoding": "utf-8-sig", "errors": "surrogateescape"}
     try:
         with ExitStack() as stack:
             if str(path) == STANDARD_STREAM:
-                stream = open(sys.stdin.fileno(), closefd=False, **text)  # type: ignore[call-overload]  # noqa: SIM115
+                stream = open(sys.stdin.fileno(), closefd=False, **text)  # noqa: SIM115
             else:
-                opener = gzip.open if Path(path).suffix == ".gz" else open
-                stream = opener(path, "rt", **text)  # type: ignore[operator]
+                opener: Any = gzip.open if Path(path).suffix == ".gz" else open
+                stream = opener(path, "rt", **text)
             for number, line in enumerate(stack.enter_context(stream), 1):
                 if _NOT_TEXT.search(line):
                     raise BitrerankError(
@@ -78,8 +78,8 @@ def write_text(path: str | Path) -> Iterator[TextIO]:
         path = Path(path)
         if not (path.is_char_device() or path.is_fifo()):
             path = stack.enter_context(atomic_path(path))
-        opener = gzip.open if path.suffix == ".gz" else open
-        yield stack.enter_context(opener(path, "wt", encoding="utf-8", newline="\n"))  # type: ignore[operator]
+        opener: Any = gzip.open if path.suffix == ".gz" else open
+        yield stack.enter_context(opener(path, "wt", encoding="utf-8", newline="\n"))
 
 
 @contextmanager

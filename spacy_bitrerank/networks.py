@@ -1,0 +1,136 @@
+"""Torch modules as thinc models, saved as safetensors so that loading runs no code."""
+
+import json
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import safetensors.torch
+import torch
+from thinc.api import ArgsKwargs, Model, PyTorchWrapper_v3, torch2xp, xp2torch
+from torch import Tensor, nn
+
+from .errors import BitrerankError
+
+FORMAT = 1
+_HEADER = "header.json"
+_STEP = ".step"
+
+
+class Network(nn.Module):
+    """A module with a JSON `memory`, such as its labels or words, that is saved with it.
+
+    It is called as `network(vectors, batch)`: the float input that gradients flow back to, or
+    None, and a dataclass, which thinc leaves alone. It trains when gradients are on:
+    thinc flips `Module.training` around each prediction, which is wrong under threads.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.memory: dict[str, Any] = {}
+
+    def remember(self, memory: dict[str, Any]) -> None:
+        """Take a new memory. A subclass then builds the layers whose size depends on it."""
+        self.memory = memory
+
+    def tensor(self, values: Any, dtype: torch.dtype = torch.long) -> Tensor:
+        return torch.as_tensor(values, dtype=dtype, device=next(self.parameters()).device)
+
+
+def drop(vectors: Tensor, rate: float, shape: tuple[int, ...] | None = None) -> Tensor:
+    """Dropout, with one mask shared along the axes where `shape` is 1."""
+    if not (rate and torch.is_grad_enabled()):
+        return vectors
+    keep = torch.rand(shape or vectors.shape, device=vectors.device) >= rate
+    return vectors * (keep / (1 - rate)).to(vectors.dtype)
+
+
+def training_precision() -> torch.autocast:
+    """Train in bfloat16 on processors that have it, which doubles the speed."""
+    found = torch.cpu.get_capabilities()
+    native = found.get("avx512_bf16") or found.get("amx_bf16")
+    return torch.autocast("cpu", enabled=bool(native) and torch.is_grad_enabled())
+
+
+def wrap(network: Network) -> Model:
+    """A thinc model from `(vectors, batch)` to whatever the network returns."""
+    return PyTorchWrapper_v3(
+        network,
+        convert_inputs=_convert_inputs,
+        convert_outputs=_convert_outputs,
+        serialize_model=_serialize,
+        deserialize_model=_deserialize,
+    )
+
+
+def unwrap(model: Model) -> list[Any]:
+    """The networks inside a thinc model."""
+    modules = (shim._model for node in model.walk() for shim in node.shims)
+    return [module for module in modules if isinstance(module, Network)]
+
+
+def round_weights(network: Network) -> None:
+    """Round matrices to 8 bits a weight, so that they are saved in a quarter of the space."""
+    for weights in network.parameters():
+        if weights.ndim > 1:
+            levels, step = _quantize(weights.data)
+            weights.data = levels * step
+
+
+def _convert_inputs(model: Model, inputs: tuple, is_train: bool) -> tuple[ArgsKwargs, Callable]:
+    vectors, batch = inputs
+    if vectors is not None:
+        vectors = xp2torch(vectors, requires_grad=is_train)
+
+    def convert_gradient(gradient: ArgsKwargs) -> Any:
+        return None if vectors is None else torch2xp(vectors.grad)
+
+    return ArgsKwargs((vectors, batch), {}), convert_gradient
+
+
+def _convert_outputs(model: Model, both: tuple, is_train: bool) -> tuple[Any, Callable]:
+    output = both[1]
+
+    def convert_gradient(gradient: Any) -> ArgsKwargs:
+        return ArgsKwargs(((output,),), {"grad_tensors": xp2torch(gradient)})
+
+    return torch2xp(output) if isinstance(output, Tensor) else output, convert_gradient
+
+
+def _quantize(weights: Tensor) -> tuple[Tensor, Tensor]:
+    # Steps are powers of two, so rounded weights round to themselves.
+    largest = weights.abs().amax(dim=-1, keepdim=True).clamp(min=1e-12)
+    step = torch.exp2(torch.ceil(torch.log2(largest / 127)))
+    return torch.round(weights / step).to(torch.int8), step
+
+
+def _serialize(network: Network) -> bytes:
+    header = json.dumps({"format": FORMAT, "memory": network.memory}).encode()
+    tensors = {_HEADER: torch.from_numpy(np.frombuffer(header, np.uint8).copy())}
+    for name, weights in network.state_dict().items():
+        tensors[name] = weights = weights.cpu().contiguous()
+        if weights.ndim > 1:
+            levels, step = _quantize(weights)
+            if torch.equal(levels * step, weights):
+                tensors[name], tensors[name + _STEP] = levels, step
+    return safetensors.torch.save(tensors)
+
+
+def _deserialize(network: Network, data: bytes, device: torch.device) -> Network:
+    try:
+        tensors = safetensors.torch.load(data)
+        header = json.loads(tensors.pop(_HEADER).numpy().tobytes())
+    except (safetensors.SafetensorError, KeyError, ValueError) as error:
+        raise BitrerankError(
+            f"The saved weights are damaged ({error}). Copy or train the pipeline again."
+        ) from error
+    if header["format"] > FORMAT:
+        raise BitrerankError(
+            f"The pipeline was saved in format {header['format']}, and this version reads up to "
+            f"format {FORMAT}. Upgrade spacy-bitrerank."
+        )
+    for name in [name for name in tensors if name.endswith(_STEP)]:
+        tensors[name.removesuffix(_STEP)] = tensors[name.removesuffix(_STEP)] * tensors.pop(name)
+    network.remember(header["memory"])
+    network.load_state_dict(tensors)
+    return network.to(device)

@@ -1,0 +1,91 @@
+"""What a Doc stores about each sentence: what the user gave, and what the component found.
+
+A record is a plain dict in `doc.user_data`, under the kind of key that spaCy uses for Span
+extensions, so `DocBin`, `Doc.from_docs` and `Span.as_doc` carry it along. It counts words,
+which are tokens other than whitespace, and keeps their offsets to notice retokenising.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from spacy.tokens import Doc, Token
+
+from ..errors import BitrerankError
+
+FORMAT = 1
+GIVEN = "bitrerank_given"
+FOUND = "bitrerank_found"
+#: The fields that make up a translation. The other is "candidates".
+TRANSLATION = ("text", "tokens", "links")
+Record = dict[str, Any]
+
+
+def _key(kind: str, words: Sequence[Token]) -> tuple:
+    return "._.", kind, words[0].idx, words[-1].idx + len(words[-1])
+
+
+def _offsets(words: Sequence[Token]) -> list[int]:
+    start = words[0].idx
+    return [word.idx - start for word in words]
+
+
+def spans(doc: Doc, kind: str) -> Iterator[tuple[int, int]]:
+    """The character offsets of the records of one kind."""
+    for key in list(doc.user_data):
+        if isinstance(key, tuple) and key[:2] == ("._.", kind) and 0 <= key[2] < key[3]:
+            yield key[2], key[3]
+
+
+def clear(doc: Doc, kind: str) -> None:
+    for start, end in spans(doc, kind):
+        del doc.user_data["._.", kind, start, end]
+
+
+def copy(kind: str, source: Doc, target: Doc, translations: bool) -> None:
+    """Copy records to a Doc with the same text: whole, or only their candidates."""
+    for start, end in spans(source, kind):
+        record = source.user_data["._.", kind, start, end]
+        if not translations:
+            record = {name: value for name, value in record.items() if name not in TRANSLATION}
+        target.user_data["._.", kind, start, end] = record
+
+
+def write(kind: str, words: Sequence[Token], record: Record) -> None:
+    """Store a record's fields that are not None, or remove it if there are none."""
+    store, key = words[0].doc.user_data, _key(kind, words)
+    if fields := {name: value for name, value in record.items() if value is not None}:
+        store[key] = {**fields, "format": FORMAT, "offsets": _offsets(words)}
+    else:
+        store.pop(key, None)
+
+
+def read(kind: str, words: Sequence[Token]) -> Record:
+    """The record for exactly these words, or an empty one.
+
+    If the words were retokenised since, links move to the words that now hold their text, and
+    candidates, being trees over other words, are left out.
+    """
+    record = dict(words[0].doc.user_data.get(_key(kind, words), ())) if words else {}
+    if not record:
+        return record
+    if record.pop("format") > FORMAT:
+        raise BitrerankError("This Doc was saved by a newer spacy-bitrerank. Upgrade to read it.")
+    before, now = list(record.pop("offsets")), _offsets(words)
+    if before != now:
+        record.pop("candidates", None)
+        if "links" in record:
+            record["links"] = _moved(record["links"], before, words)
+    return record
+
+
+def _moved(links: list, before: list[int], words: Sequence[Token]) -> list[tuple[int, int]]:
+    start, end = _key(GIVEN, words)[2:]
+    bounds = [*before, end - start]
+    return sorted(
+        {
+            (place, target)
+            for source, target in links
+            for place, word in enumerate(words)
+            if bounds[source] - len(word) < word.idx - start < bounds[source + 1]
+        }
+    )

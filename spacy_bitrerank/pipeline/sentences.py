@@ -1,0 +1,86 @@
+"""Finding the words of a Doc's sentences, and writing trees over them."""
+
+from collections.abc import Callable, Iterable, Sequence
+from itertools import chain
+
+import numpy as np
+from spacy.attrs import DEP, HEAD, IDX, IS_PUNCT, IS_SPACE, SENT_START
+from spacy.tokens import Doc
+
+from ..parsing.pieces import cut, join
+from ..parsing.trees import ROOT, UNSPECIFIED, Candidate
+from . import records
+
+#: Values of spaCy's SENT_START attribute.
+START, UNKNOWN, INSIDE = 1, 0, -1
+
+
+def sentence_starts(doc: Doc) -> np.ndarray:
+    """START, UNKNOWN or INSIDE for each token. A span that the user annotated is one sentence."""
+    starts, offsets = doc.to_array([SENT_START, IDX]).astype(np.int64).reshape(-1, 2).T
+    for span in records.spans(doc, records.GIVEN):
+        first, last = offsets.searchsorted(span)
+        starts[first:last] = INSIDE
+        starts[first : first + 1] = starts[last : last + 1] = START
+    return starts
+
+
+def set_sentence_starts(doc: Doc, starts: np.ndarray) -> None:
+    """Set the boundaries of a Doc, unless it is parsed: then its trees define them."""
+    if len(doc) and not doc.has_annotation("DEP"):
+        doc.from_array([SENT_START], starts.astype(np.uint64))
+
+
+def sentence_words(doc: Doc, starts: np.ndarray | None = None) -> list[np.ndarray]:
+    """The token numbers of each sentence, without whitespace tokens. None of them is empty."""
+    sentence = np.cumsum((sentence_starts(doc) if starts is None else starts) == START)
+    words = np.flatnonzero(doc.to_array(IS_SPACE) == 0)
+    return np.split(words, np.flatnonzero(np.diff(sentence[words])) + 1) if len(words) else []
+
+
+def flat_rows(docs: Sequence[Doc], sentences: Sequence[list[np.ndarray]]) -> list[np.ndarray]:
+    """Each Doc's sentences, as rows of one array that holds the tokens of all the Docs."""
+    offsets = np.cumsum([0, *map(len, docs)])
+    return [words + offsets[place] for place, doc in enumerate(sentences) for words in doc]
+
+
+def over_tokens(
+    size: int, sentences: Iterable[np.ndarray], trees: Iterable[Candidate]
+) -> tuple[np.ndarray, list[str]]:
+    """Heads and labels for `size` tokens, from trees over those that are words.
+
+    A whitespace token hangs on the word before it, or on the first word if there is none.
+    """
+    heads, deps = np.full(size, -1), [UNSPECIFIED] * size
+    for words, tree in zip(sentences, trees, strict=True):
+        heads[words] = words[tree.heads]
+        for word, dep in zip(words.tolist(), tree.deps, strict=True):
+            deps[word] = dep
+    is_word = heads >= 0
+    if not is_word.any():
+        deps[0] = ROOT
+    previous = np.maximum.accumulate(np.where(is_word, np.arange(size), is_word.argmax()))
+    return np.where(is_word, heads, previous), deps
+
+
+def set_trees(doc: Doc, sentences: Iterable[np.ndarray], trees: Iterable[Candidate]) -> None:
+    if len(doc):
+        heads, deps = over_tokens(len(doc), sentences, trees)
+        hashes = {dep: doc.vocab.strings.add(dep) for dep in set(deps)}
+        offsets = (heads - np.arange(len(doc))).astype(np.uint64)
+        labels = np.array([hashes[dep] for dep in deps], np.uint64)
+        doc.from_array([HEAD, DEP], np.stack([offsets, labels], axis=1))
+
+
+def parse_in_pieces(
+    docs: Sequence[Doc],
+    sentences: Sequence[list[np.ndarray]],
+    parse: Callable[[list[list[np.ndarray]]], list[list[Candidate]]],
+) -> list[list[Candidate]]:
+    """The candidates of all the sentences in order, by a `parse` that never sees a long one."""
+    pieces = []
+    for doc, found in zip(docs, sentences, strict=True):
+        is_punctuation = doc.to_array(IS_PUNCT)
+        pieces.append([[words[part] for part in cut(is_punctuation[words])] for words in found])
+    parsed = iter(parse([list(chain.from_iterable(doc)) for doc in pieces]))
+    return [join([next(parsed) for _ in sentence]) for doc in pieces for sentence in doc]

@@ -1,0 +1,49 @@
+"""The tokenizer that goes before the segmenter: it cuts text into pieces that no word divides."""
+
+from collections.abc import Callable
+
+import regex
+from spacy.language import Language
+from spacy.tokens import Doc
+from spacy.util import DummyTokenizer, registry
+from spacy.vocab import Vocab
+
+#: In `doc.user_data` until the segmenter has run. Tokens from anywhere else are left alone.
+UNSEGMENTED = "bitrerank_unsegmented"
+
+_ATOM = regex.compile(
+    r"""(
+        [\s\x1c-\x1f]+
+      | (?:https?://|www\.) [!-~]* [A-Za-z0-9/=\#_]
+      | [A-Za-z0-9][A-Za-z0-9_.+-]{0,63} @ [A-Za-z0-9-]+ (?:\.[A-Za-z0-9-]+)+
+      | \d+ (?:[.．]\d+ | ,\d{3}(?!\d))* \p{M}*
+      | [\p{Lu}\p{Ll}] [\p{Lu}\p{Ll}\p{M}]*
+      | \X
+    )(\ ?)""",
+    regex.VERBOSE,
+)
+
+
+def split_atoms(vocab: Vocab, text: str) -> Doc:
+    """Characters, except that URLs, numbers and words in alphabets with case stay whole."""
+    found = _ATOM.findall(text)
+    doc = Doc(vocab, [atom for atom, _ in found], [bool(space) for _, space in found])
+    doc.user_data[UNSEGMENTED] = True
+    return doc
+
+
+class AtomTokenizer(DummyTokenizer):
+    def __init__(self, vocab: Vocab) -> None:
+        self.vocab = vocab
+
+    def __call__(self, text: str) -> Doc:
+        return split_atoms(self.vocab, text)
+
+
+@registry.tokenizers("spacy_bitrerank.AtomTokenizer.v1")
+def atom_tokenizer() -> Callable[[Language], AtomTokenizer]:
+    return _create
+
+
+def _create(nlp: Language) -> AtomTokenizer:
+    return AtomTokenizer(nlp.vocab)
