@@ -1,12 +1,11 @@
 """Progress bars on standard error."""
 
+import sys
 from collections.abc import Iterable, Sequence
 
 
 def progress_bar(steps: Sequence, name: str) -> Iterable:
     """Shown only for jobs that take a while, and rarely redrawn unless a terminal shows it."""
-    import sys
-
     from tqdm import tqdm
 
     return tqdm(steps, name, delay=2, mininterval=0.2 if sys.stderr.isatty() else 20)

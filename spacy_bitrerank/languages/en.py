@@ -35,7 +35,9 @@ class English(Profile):
         if not word.isalpha():
             return word
         stem = _IRREGULAR.get(word) or _ENDING.sub("", word)
-        if len(stem) > _SHORTEST_STEM and (stem[-1] == "e" or stem[-1] == stem[-2]):
+        if len(stem) > _SHORTEST_STEM and stem[-1] == "e":
+            stem = stem[:-1]
+        if len(stem) > _SHORTEST_STEM and stem[-1] == stem[-2]:
             stem = stem[:-1]
         return stem[:-1] + "i" if len(stem) >= _SHORTEST_STEM and stem[-1] == "y" else stem
 

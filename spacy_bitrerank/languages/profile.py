@@ -18,6 +18,8 @@ class Profile:
     sentence_gap = " "
     #: What stands between two words.
     word_gap = " "
+    #: Words without content. The reranker ignores a link between two of them.
+    empty_words: frozenset[str] = frozenset()
 
     def normalize(self, text: str) -> str:
         """The spelling under which models know a word. Users' text itself is never changed."""
@@ -47,7 +49,8 @@ class Profile:
         return word[:_STEM_LENGTH] if word.isalpha() else word
 
     def detokenize(self, tokens: Sequence[str]) -> str:
-        pieces, previous, in_quotes = [], "", False
+        pieces: list[str] = []
+        previous, in_quotes = "", False
         for token in tokens:
             # A straight quotation mark is spaced as the curly one that it stands for.
             mark = token

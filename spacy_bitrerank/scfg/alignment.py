@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .hmm import REACH, link_posteriors
+from .hmm import link_posteriors
 from .index import ABSENT, Index, pack, unpack
 from .kernels import in_place, kernel
 from .lexicon import Lexicon, Side
@@ -33,9 +33,8 @@ _DIAGONAL_PULL = 2.0
 #: A stored pair has at least this many links, and this share of the links of one of its words.
 _MIN_COUNT, _MIN_SHARE = 0.1, 0.002
 _CHUNK_CELLS = 500_000
-#                  -7                                 0     1                             7  more
-_JUMPS = np.array([4, 5, 6, 9, 14, 25, 45, 60, 450, 150, 55, 28, 16, 10, 7, 3.0])
-assert len(_JUMPS) == 2 * REACH + 2
+#: The weights of the jumps from -7 to 7, and of longer ones. The next word is by far the likeliest.
+_JUMPS = np.array([1.3, 1.5, 1.7, 2.4, 3.3, 5, 8, 10, 44, 20, 9, 5.5, 3.6, 2.6, 2, 1])
 
 
 class _Words(NamedTuple):
@@ -172,7 +171,7 @@ def align(lexicon: Lexicon, pairs: Pairs, hints: Hints) -> Iterator[list[tuple[i
         for number, width in enumerate(widths.tolist()):
             chances = cells.row(number)
             linked = np.flatnonzero(chances > _THRESHOLD).tolist()
-            yield [(*divmod(cell, width), min(chances.item(cell), 1.0)) for cell in linked]
+            yield [(cell // width, cell % width, min(chances.item(cell), 1.0)) for cell in linked]
 
 
 def _coarse(counts: np.ndarray) -> np.ndarray:

@@ -22,10 +22,11 @@ _MIXER = np.uint64(0xD6E8FEB86659FD93)
 class Pruning(NamedTuple):
     #: The most frequent rules kept for each source side.
     per_source: int = 12
-    #: The least count of a rule with gaps.
+    #: The least count of a rule with gaps, for each of its source words.
     min_gapped: int = 3
-    #: A rule without gaps that is seen once has at most this many source words.
-    max_singleton: int = 2
+    #: The same for any other rule that has an unlinked source word, or more than `max_sure` words.
+    min_doubtful: int = 2
+    max_sure: int = 2
     #: The least share of its source side's count that a rule has.
     min_share: float = 0.005
     #: The same for a rule that drops a word.
@@ -80,12 +81,17 @@ def _survivors(chunks: Iterator[Instances], pruning: Pruning) -> tuple[np.ndarra
         new = _firsts(ids, n_known)
         sources, targets = found.sources[new], found.targets[new]
         is_gapped = (sources == ~0).any(axis=1)
-        is_long = (sources != PAD).sum(axis=1) > pruning.max_singleton
+        n_words = (sources != PAD).sum(axis=1)
+        is_doubtful = (n_words > pruning.max_sure) | (n_words > _n_linked(found.links[new]))
         facts.append(
             (
                 source_sides.add(_fingerprints(sources)),
                 target_sides.add(_fingerprints(targets)),
-                np.where(is_gapped, pruning.min_gapped, 1 + is_long).astype(np.int32),
+                np.where(
+                    is_gapped,
+                    pruning.min_gapped * (sources >= 0).sum(axis=1),
+                    np.where(is_doubtful, pruning.min_doubtful, 1),
+                ).astype(np.int32),
                 targets[:, 0] == PAD,
             )
         )
@@ -106,6 +112,12 @@ def _survivors(chunks: Iterator[Instances], pruning: Pruning) -> tuple[np.ndarra
         source_counts[source[kept]],
         target_counts[target[kept]],
     )
+
+
+def _n_linked(links: np.ndarray) -> np.ndarray:
+    """How many source words have a link."""
+    rows = links[:, None] >> (MAX_TARGET * np.arange(MAX_SOURCE))
+    return np.count_nonzero(rows & ((1 << MAX_TARGET) - 1), axis=1)
 
 
 def _firsts(ids: np.ndarray, n_known: int) -> np.ndarray:

@@ -71,7 +71,7 @@ class Decoder:
         self._trie = Trie(index.slots, np.full(len(index) + 1, ABSENT, np.int32))
         self._trie.best_rules[sides[firsts]] = firsts
         self._max_gaps = int(rules.records["gaps"].max(initial=2))
-        self._ranked_rule = lru_cache(_CACHED_RULES)(lambda rank: grammar[self._ranking[rank]])
+        self._ranked_rule = lru_cache(_CACHED_RULES)(lambda rank: grammar[self._ranking.item(rank)])
         self._compiled = lru_cache(_CACHED_RULES)(self._compile)
 
     def __call__(self, words: Sequence[str], options: Iterable[Option] = ()) -> Derivation:

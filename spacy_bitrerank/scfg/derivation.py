@@ -17,7 +17,7 @@ class Step(NamedTuple):
 
 
 class Output(NamedTuple):
-    """A target word, its place in the rule that gave it, and its source positions with strengths."""
+    """A target word, its place in the rule that gave it, and its linked source positions."""
 
     word: str
     rule: Rule

@@ -1,6 +1,7 @@
 """Scoring counted rules, which makes them a grammar. Probabilities are natural logarithms."""
 
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,7 +15,9 @@ from .rows import Rows, encode
 from .storage import rounded
 
 #: Features are rounded to multiples of one over this.
-_STEPS = 8
+_STEPS = 4
+#: Links that every word is credited with, as a rare word often lacks one by mistake.
+_BENEFIT_OF_DOUBT = 10
 
 
 def learn_grammar(
@@ -42,18 +45,21 @@ def learn_grammar(
     owners, (i, j) = bits // 64, np.divmod(bits % 64, MAX_TARGET)
     forward, backward = table.probabilities(rules.sources[owners, i], rules.targets[owners, j])
     strengths = np.ceil(np.sqrt(forward * backward) * FULL_STRENGTH)
-    features = _count_features(rules) | {
-        "lexical_target": _lexical_weight(rules.targets, owners, j, forward, table.target_alone),
-        "lexical_source": _lexical_weight(rules.sources, owners, i, backward, table.source_alone),
-    }
-    source_words, source_sides = _compact(
+    features = _count_features(rules)
+    for name, sides, places, given, margin in (
+        ("target", rules.targets, j, forward, table.target),
+        ("source", rules.sources, i, backward, table.source),
+    ):
+        weights = _lexical_weights(sides, owners, places, given, margin)
+        features[f"lexical_{name}"], features[f"unlinked_{name}"] = weights
+    source_vocabulary, source_sides = _compact(
         np.where(rules.sources == ~1, ~0, rules.sources), source_words
     )
-    target_words, target_sides = _compact(rules.targets, target_words)
+    target_vocabulary, target_sides = _compact(rules.targets, target_words)
     return Grammar(
         [X],
-        source_words,
-        target_words,
+        source_vocabulary,
+        target_vocabulary,
         np.zeros(len(rules.counts), np.int32),
         source_sides,
         target_sides,
@@ -82,6 +88,19 @@ def _count_features(rules: Counted) -> dict[str, np.ndarray]:
     }
 
 
+class _Margin(NamedTuple):
+    """For each word, how often it is without a link, and that plus its links."""
+
+    unlinked: np.ndarray
+    total: np.ndarray
+
+
+def _margin(text: np.ndarray, linked: np.ndarray) -> _Margin:
+    size = text.max() + 1
+    unlinked = np.bincount(np.delete(text, linked), minlength=size)
+    return _Margin(unlinked, unlinked + np.bincount(text[linked], minlength=size))
+
+
 class _WordTable:
     """Word translation probabilities, as relative frequencies of links (Koehn et al. 2003)."""
 
@@ -92,31 +111,33 @@ class _WordTable:
         self.pairs, self.counts = np.unique(
             pack(source.values[source_places], target.values[target_places]), return_counts=True
         )
-        self.source_totals, self.source_alone = self._margins(source.values, source_places)
-        self.target_totals, self.target_alone = self._margins(target.values, target_places)
-
-    @staticmethod
-    def _margins(text: np.ndarray, linked: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Each word's count, and its probability given no partner."""
-        size = text.max() + 1
-        alone = np.bincount(np.delete(text, linked), minlength=size)
-        return np.bincount(text[linked], minlength=size) + alone, alone / max(alone.sum(), 1)
+        self.source = _margin(source.values, source_places)
+        self.target = _margin(target.values, target_places)
 
     def probabilities(self, sources: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, ...]:
         """P(target | source) and P(source | target)."""
         counts = look_up(self.pairs, self.counts, pack(sources, targets))
-        return counts / self.source_totals[sources], counts / self.target_totals[targets]
+        return counts / self.source.total[sources], counts / self.target.total[targets]
 
 
-def _lexical_weight(
-    sides: np.ndarray, rules: np.ndarray, places: np.ndarray, given: np.ndarray, alone: np.ndarray
-) -> np.ndarray:
-    """Over the words of each side, the product of their mean probability given their partners."""
+def _lexical_weights(
+    sides: np.ndarray, rules: np.ndarray, places: np.ndarray, given: np.ndarray, margin: _Margin
+) -> tuple[np.ndarray, np.ndarray]:
+    """Two products over the words of each side.
+
+    The first is of their mean probability given their partners. The second is of how often those
+    without a partner go without one, which tells leaving out a particle from leaving out a noun.
+    """
     cells = rules * sides.shape[1] + places
     n_links = np.bincount(cells, minlength=sides.size).reshape(sides.shape)
-    means = np.bincount(cells, given, sides.size).reshape(sides.shape) / np.maximum(n_links, 1)
-    chances = np.where(n_links, means, alone[np.maximum(sides, 0)])
-    return np.log(np.where(sides >= 0, chances, 1)).sum(axis=1)
+    sums = np.bincount(cells, given, sides.size).reshape(sides.shape)
+    lexical, omitted = np.ones((2, *sides.shape))
+    np.divide(sums, n_links, out=lexical, where=n_links > 0)
+    alone = (sides >= 0) & (n_links == 0)
+    times = margin.unlinked[sides[alone]]
+    lexical[alone] = times / margin.unlinked.sum()
+    omitted[alone] = times / (margin.total[sides[alone]] + _BENEFIT_OF_DOUBT)
+    return np.log(lexical).sum(axis=1), np.log(omitted).sum(axis=1)
 
 
 def _compact(sides: np.ndarray, words: list) -> tuple[list, Rows]:

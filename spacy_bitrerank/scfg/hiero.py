@@ -1,9 +1,9 @@
 """Listing the hierarchical rules of word-aligned sentence pairs (Chiang 2007).
 
-A phrase pair has a link inside, and none that leaves it. Each is a rule. One whose edge words
-are all linked is tight, and also gives a rule for each way of replacing one or two tight pairs
-inside it by gaps, if the gaps are not adjacent in the source and a link remains. A source word
-without links gives a rule that drops it.
+A phrase pair has a link inside, and none that leaves it. It is tight if its edge words are all
+linked. A tight pair is a rule, also with an unlinked word added at any edge. It gives another for
+each way of replacing one or two tight pairs inside it by gaps, if the gaps are not adjacent in the
+source and a link remains. A source word without links gives a rule that drops it.
 """
 
 from typing import NamedTuple
@@ -20,8 +20,6 @@ MAX_SOURCE, MAX_TARGET = 5, 7
 PAD = -3
 #: A source word that no rule may contain.
 BARRED = -4
-#: Unlinked words that a rule without gaps may take in at each edge of its target side.
-_MAX_LOOSE = 2
 _NO_GAP = (-1, -1, -1, -1)
 Box = tuple[int, int, int, int]  # Source start and stop, target start and stop.
 
@@ -59,7 +57,7 @@ def extract(source: Rows, target: Rows, links: Rows) -> Instances:
 
 
 @kernel
-def _extract(source: Rows, target: Rows, links: Rows, out: Instances) -> int:
+def _extract(source: Rows, target: Rows, links: Rows, out: Instances) -> np.int64:
     count = np.int64(0)
     for number in range(len(source.offsets) - 1):
         words = source.values[source.offsets[number] : source.offsets[number + 1]]
@@ -116,11 +114,8 @@ def _find_tight(
 
 
 @in_place
-def _unlinked_run(links: np.ndarray, position: int, step: int, limit: int) -> int:
-    run = 0
-    while run < limit and 0 <= position < len(links) and not links[position]:
-        run, position = run + 1, position + step
-    return run
+def _is_unlinked(links: np.ndarray, position: int) -> bool:
+    return 0 <= position < len(links) and not links[position]
 
 
 @in_place
@@ -132,12 +127,12 @@ def _emit_phrases(
     out: Instances,
     count: int,
 ) -> int:
-    """The tight pair, and the same with unlinked words at its edges."""
+    """The tight pair, and the same with an unlinked word at any of its edges."""
     start, stop, low, high = box
-    for before in range(_unlinked_run(source_links, start - 1, -1, 1) + 1):
-        for after in range(_unlinked_run(source_links, stop, 1, 1) + 1):
-            for left in range(_unlinked_run(target_links, low - 1, -1, _MAX_LOOSE) + 1):
-                for right in range(_unlinked_run(target_links, high, 1, _MAX_LOOSE) + 1):
+    for before in range(_is_unlinked(source_links, start - 1) + 1):
+        for after in range(_is_unlinked(source_links, stop) + 1):
+            for left in range(_is_unlinked(target_links, low - 1) + 1):
+                for right in range(_is_unlinked(target_links, high) + 1):
                     loose = (start - before, stop + after, low - left, high + right)
                     count = _emit(pair, loose, _NO_GAP, _NO_GAP, out, count)
     return count

@@ -12,7 +12,8 @@ from .kernels import in_place, kernel
 REACH = 7
 #: Jump weights are listed from -REACH to REACH, followed by the weight of each longer jump.
 N_JUMPS = 2 * REACH + 2
-_UNLINKED = 0.2
+#: The probability that a word has no partner.
+UNLINKED = 0.2
 
 
 @in_place
@@ -46,7 +47,7 @@ def link_posteriors(linked: np.ndarray, unlinked: np.ndarray, jumps: np.ndarray)
     leaving, mass, moved = np.empty(size), np.ones(size), np.empty(size)
     _spread(mass, jumps, np.int64(-1), leaving)
     for i in range(size):
-        leaving[i] = (1 - _UNLINKED) / leaving[i]
+        leaving[i] = (1 - UNLINKED) / leaving[i]
 
     # `here` is the forward probability of a position, linked or only remembered.
     posteriors, here, scales = np.empty((n_words, size)), np.empty(size), np.empty(n_words)
@@ -55,12 +56,12 @@ def link_posteriors(linked: np.ndarray, unlinked: np.ndarray, jumps: np.ndarray)
         opening += _jump_weight(jumps, i + 1)
     for i in range(size):
         here[i] = _jump_weight(jumps, i + 1) / opening
-        moved[i] = (1 - _UNLINKED) * here[i]
+        moved[i] = (1 - UNLINKED) * here[i]
     for j in range(n_words):
         total = 0.0
         for i in range(size):
             posteriors[j, i] = moved[i] * linked[j, i]
-            here[i] = posteriors[j, i] + here[i] * _UNLINKED * unlinked[j]
+            here[i] = posteriors[j, i] + here[i] * UNLINKED * unlinked[j]
             total += here[i]
         scales[j] = 1 / total
         for i in range(size):
@@ -80,5 +81,5 @@ def link_posteriors(linked: np.ndarray, unlinked: np.ndarray, jumps: np.ndarray)
             mass[i] = ahead[i] * linked[j, i]
         _spread(mass, jumps, np.int64(-1), moved)
         for i in range(size):
-            ahead[i] = moved[i] * leaving[i] + ahead[i] * _UNLINKED * unlinked[j]
+            ahead[i] = moved[i] * leaving[i] + ahead[i] * UNLINKED * unlinked[j]
     return posteriors

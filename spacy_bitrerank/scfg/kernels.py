@@ -1,9 +1,15 @@
 """The two ways in which this package compiles its inner loops."""
 
+from collections.abc import Callable
+from typing import Any
+
 from numba import njit
 
+# Numba has its own types, which annotations can only approximate.
+_Compiler = Callable[[Callable[..., Any]], Callable[..., Any]]
+
 #: For functions that allocate arrays.
-kernel = njit(cache=True, nogil=True)
+kernel: _Compiler = njit(cache=True, nogil=True)
 #: For functions that only read and fill the arrays they are given. Numba then keeps no reference
 #: counts, which otherwise cost more than the work of a small helper that takes many arrays.
-in_place = njit(cache=True, nogil=True, _nrt=False)
+in_place: _Compiler = njit(cache=True, nogil=True, _nrt=False)  # type: ignore[call-overload]

@@ -43,7 +43,7 @@ def _extend(lm: Automaton, context: int, word: int) -> int:
 
 
 @in_place
-def advance(lm: Automaton, state: int, word: int) -> tuple[float, int]:
+def advance(lm: Automaton, state: int, word: int) -> tuple[float, np.int64]:
     """The score of `word` in `state`, and the state after it."""
     score = 0.0
     node = _extend(lm, state, word)
@@ -51,7 +51,7 @@ def advance(lm: Automaton, state: int, word: int) -> tuple[float, int]:
         score += lm.nodes[state].backoff
         state = lm.nodes[state].shorter
         node = _extend(lm, state, word)
-    return score + lm.nodes[node].score, np.int64(lm.nodes[node].state)  # type: ignore[return-value]
+    return score + lm.nodes[node].score, np.int64(lm.nodes[node].state)
 
 
 @in_place

@@ -1,5 +1,6 @@
 """Model files: a zip of plain arrays and a JSON header, with a format version. No pickle."""
 
+import io
 import json
 import zipfile
 import zlib
@@ -15,6 +16,15 @@ from ..files import atomic_path
 
 FORMAT = 1
 _HEADER = "header.json"
+_SIGNS_OF_DAMAGE = (
+    zipfile.BadZipFile,
+    zlib.error,
+    EOFError,
+    KeyError,
+    RuntimeError,
+    TypeError,
+    ValueError,
+)
 
 
 def write_model(path: Path, header: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> None:
@@ -36,8 +46,9 @@ def read_model(path: Path) -> Iterator[dict[str, Any]]:
         raise BitrerankError(
             f"{path}: there is no such model file. `bitrerank mt train` makes a folder with it."
         )
+    content = io.BytesIO(path.read_bytes())
     try:
-        with zipfile.ZipFile(path) as archive:
+        with zipfile.ZipFile(content) as archive:
             document = json.loads(archive.read(_HEADER))
             if document["format"] > FORMAT:
                 raise BitrerankError(
@@ -50,7 +61,7 @@ def read_model(path: Path) -> Iterator[dict[str, Any]]:
             }
     except BitrerankError:
         raise
-    except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, TypeError, ValueError) as error:
+    except _SIGNS_OF_DAMAGE as error:
         raise BitrerankError(
             f"{path}: this model file is damaged ({error}). Copy or train it again."
         ) from error

@@ -105,13 +105,18 @@ def _confirmation(grammar: Grammar, words: Dictionary) -> dict[str, np.ndarray]:
         bool,
     )
     symbols = grammar.sources.values
-    confirmed = np.zeros(len(symbols), bool)
-    confirmed[places[agrees[numbers]]] = True
+    linked, confirmed = np.zeros((2, len(symbols)), bool)
+    linked[places] = confirmed[places[agrees[numbers]]] = True
     has_gloss = np.array([bool(words.glosses(word)) for word in grammar.source_words], bool)
-    listed = (symbols >= 0) & has_gloss[np.maximum(symbols, 0)]
+    listed = linked & has_gloss[np.maximum(symbols, 0)]
+    right, wrong = (
+        np.bincount(grammar.sources.owners(), listed & holds, len(grammar)).astype(np.float32)
+        for holds in (confirmed, ~confirmed)
+    )
     return {
-        name: np.bincount(grammar.sources.owners(), listed & holds, len(grammar)).astype(np.uint8)
-        for name, holds in (("confirmed", confirmed), ("unconfirmed", ~confirmed))
+        "confirmed": right,
+        "unconfirmed": wrong,
+        "unconfirmed_rare": wrong * grammar.features["rarity"],
     }
 
 

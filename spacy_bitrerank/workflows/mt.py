@@ -83,8 +83,14 @@ def tokenize(
     nlp: Language, lines: Sequence[str], progress: Progress = quiet, name: str = ""
 ) -> list[list[str]]:
     """The words of each line, without white space. An overlong line has none."""
-    texts = (line if len(line) <= _MAX_CHARACTERS else "" for line in progress(lines, name))
-    return [[sys.intern(t.text) for t in doc if not t.is_space] for doc in nlp.pipe(texts)]
+    # A neural segmenter pads its batches, so lines of one length go together.
+    distinct = sorted(dict.fromkeys(s for s in lines if len(s) <= _MAX_CHARACTERS), key=len)
+    docs = nlp.pipe(progress(distinct, name))
+    words = {
+        line: [sys.intern(token.text) for token in doc if not token.is_space]
+        for line, doc in zip(distinct, docs, strict=True)
+    }
+    return [words.get(line, []) for line in lines]
 
 
 def _blank(language: str) -> Language:
