@@ -1,5 +1,21 @@
 title: Chinese dependency parsing with translation-constrained reranking
 
+vars:
+  corpora: --paths.train corpus/treebank/train.conllu --paths.dev corpus/treebank/dev.conllu
+  rerank: >-
+    python -m spacy train configs/rerank.cfg
+    --paths.train corpus/treebank/train.conllu --paths.dev corpus/treebank/dev.conllu
+    --paths.segmenter training/segmenter/model-best --paths.translator training/translator
+  quick_corpora: >-
+    --paths.train corpus/quick/treebank/train.conllu --paths.dev corpus/quick/treebank/dev.conllu
+  quick_steps: --training.max_steps 45 --training.eval_frequency 45
+  quick_rerank: >-
+    python -m spacy train configs/rerank.cfg
+    --paths.train corpus/quick/treebank/train.conllu --paths.dev corpus/quick/treebank/dev.conllu
+    --paths.segmenter training/quick/segmenter/model-best
+    --paths.translator training/quick/translator --paths.cache training/quick/jackknife
+    --corpora.train.folds 2 --training.max_epochs 4 --training.eval_frequency 7
+
 env:
   # A local copy of the corpora, to read in place of the downloads (see docs/data.md).
   data: BITRERANK_DATA
@@ -94,6 +110,23 @@ assets:
     url: https://codeload.github.com/python/python-docs-zh-cn/tar.gz/693cf6be2bc17f3d50ee21fe207c6964f3fab130
     extra: ${env.data}
 
+workflows:
+  all:
+    - prepare
+    - train-segmenter
+    - train-translator
+    - train-transition-base
+    - train-graph-base
+    - train-transition
+    - train-graph
+    - train-controls
+    - evaluate
+  # The same steps on 100 sentences, to check an installation. Its scores mean nothing.
+  quick:
+    - quick-prepare
+    - quick-train
+    - quick-evaluate
+
 commands:
   - name: prepare
     help: Clean the treebanks and the bitext, and keep held-out sentences out of training
@@ -101,3 +134,135 @@ commands:
       - python -m spacy_bitrerank.workflows.corpora corpus
     deps: [assets]
     outputs: [corpus/treebank, corpus/bitext]
+
+  - name: train-segmenter
+    help: Train word segmentation and sentence splitting
+    script:
+      - python -m spacy train configs/segmenter.cfg -o training/segmenter ${vars.corpora}
+    deps: [configs/segmenter.cfg, corpus/treebank]
+    outputs: [training/segmenter/model-best]
+
+  - name: train-translator
+    help: Train the Chinese-English translator and aligner
+    script:
+      - >-
+        python -m spacy_bitrerank.cli mt train corpus/bitext/train.zh corpus/bitext/train.en
+        -o training/translator --source-lang zh --target-lang en
+        --segmenter training/segmenter/model-best
+    deps: [corpus/bitext, training/segmenter/model-best]
+    outputs: [training/translator]
+
+  - name: train-transition-base
+    help: Train the taggers and spaCy's transition parser
+    script:
+      - python -m spacy train configs/transition-base.cfg -o training/transition-base ${vars.corpora}
+    deps: [configs/transition-base.cfg, corpus/treebank]
+    outputs: [training/transition-base/model-best]
+
+  - name: train-graph-base
+    help: Train the taggers and the graph parser
+    script:
+      - python -m spacy train configs/graph-base.cfg -o training/graph-base ${vars.corpora}
+    deps: [configs/graph-base.cfg, corpus/treebank]
+    outputs: [training/graph-base/model-best]
+
+  - name: train-transition
+    help: Jackknife the transition parser, and train the reranker over it
+    script:
+      - ${vars.rerank} --paths.base training/transition-base/model-best -o training/transition
+    deps: [configs/rerank.cfg, training/translator, training/transition-base/model-best]
+    outputs: [training/transition/model-best]
+
+  - name: train-graph
+    help: Jackknife the graph parser, and train the reranker over it
+    script:
+      - ${vars.rerank} --paths.base training/graph-base/model-best -o training/graph
+    deps: [configs/rerank.cfg, training/translator, training/graph-base/model-best]
+    outputs: [training/graph/model-best]
+
+  - name: train-controls
+    help: Train both rerankers again with no English, and with shuffled English
+    script:
+      - >-
+        ${vars.rerank} --paths.base training/transition-base/model-best
+        --vars.translation none -o training/transition-none
+      - >-
+        ${vars.rerank} --paths.base training/transition-base/model-best
+        --vars.translation shuffled -o training/transition-shuffled
+      - >-
+        ${vars.rerank} --paths.base training/graph-base/model-best
+        --vars.translation none -o training/graph-none
+      - >-
+        ${vars.rerank} --paths.base training/graph-base/model-best
+        --vars.translation shuffled -o training/graph-shuffled
+    deps: [training/transition/model-best, training/graph/model-best]
+    outputs:
+      - training/transition-none/model-best
+      - training/transition-shuffled/model-best
+      - training/graph-none/model-best
+      - training/graph-shuffled/model-best
+
+  - name: evaluate
+    help: Write the results table
+    script:
+      - python -m spacy_bitrerank.workflows.results training corpus/treebank metrics
+    deps:
+      - training/transition/model-best
+      - training/transition-none/model-best
+      - training/transition-shuffled/model-best
+      - training/graph/model-best
+      - training/graph-none/model-best
+      - training/graph-shuffled/model-best
+    outputs: [metrics/results.md, metrics/results.json]
+
+  - name: bundle
+    help: Replace the bundled zh-sm with the trained graph pipeline
+    script:
+      - >-
+        python -m spacy_bitrerank.workflows.bundle training/graph/model-best
+        corpus/treebank/dev.conllu spacy_bitrerank/pretrained/zh-sm.md
+        spacy_bitrerank/pretrained/zh-sm
+    deps: [training/graph/model-best, spacy_bitrerank/pretrained/zh-sm.md]
+    outputs: [spacy_bitrerank/pretrained/zh-sm]
+
+  - name: quick-prepare
+    help: Take a sample of the corpora
+    script:
+      - python -m spacy_bitrerank.workflows.corpora corpus/quick --limit 100
+    deps: [assets]
+    outputs: [corpus/quick]
+
+  - name: quick-train
+    help: Train every model briefly on the sample
+    script:
+      - >-
+        python -m spacy train configs/segmenter.cfg -o training/quick/segmenter
+        ${vars.quick_corpora} ${vars.quick_steps}
+      - >-
+        python -m spacy train configs/transition-base.cfg -o training/quick/transition-base
+        ${vars.quick_corpora} ${vars.quick_steps}
+      - >-
+        python -m spacy train configs/graph-base.cfg -o training/quick/graph-base
+        ${vars.quick_corpora} ${vars.quick_steps}
+      - >-
+        python -m spacy_bitrerank.cli mt train
+        corpus/quick/bitext/train.zh corpus/quick/bitext/train.en
+        -o training/quick/translator --source-lang zh --target-lang en
+        --segmenter training/quick/segmenter/model-best
+      - >-
+        ${vars.quick_rerank} --paths.base training/quick/transition-base/model-best
+        -o training/quick/transition
+      - >-
+        ${vars.quick_rerank} --paths.base training/quick/graph-base/model-best
+        -o training/quick/graph
+    deps: [configs, corpus/quick]
+    outputs: [training/quick/transition/model-best, training/quick/graph/model-best]
+
+  - name: quick-evaluate
+    help: Write the sample's results table
+    script:
+      - >-
+        python -m spacy_bitrerank.workflows.results
+        training/quick corpus/quick/treebank metrics/quick --no-controls --split dev
+    deps: [training/quick/transition/model-best, training/quick/graph/model-best]
+    outputs: [metrics/quick/results.md]

@@ -91,7 +91,9 @@ def atomic_folder(path: str | Path, marker: str) -> Iterator[Path]:
     """
     path = Path(path).resolve()
     if path.exists() and not (path / marker).exists() and (path.is_file() or any(path.iterdir())):
-        raise BitrerankError(f"{path}: this exists and is not an earlier output. Name a new folder.")
+        raise BitrerankError(
+            f"{path}: this exists and is not an earlier output. Name a new folder."
+        )
     with _beside(path) as scratch:
         draft = scratch / "new"
         draft.mkdir()

@@ -5,6 +5,11 @@ import sys
 import typer
 
 from ..errors import BitrerankError
+from . import mt
+from .align import align
+from .evaluate import evaluate
+from .parse import parse
+from .translate import translate
 
 app = typer.Typer(
     help="Dependency parsing that lets a translation choose the tree.",
@@ -13,6 +18,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+for command in (parse, evaluate, translate, align):
+    app.command()(command)
+app.add_typer(mt.app, name="mt")
 
 
 def main() -> None:

@@ -30,6 +30,8 @@ _IRREGULAR = {
 
 
 class English(Profile):
+    empty_words = frozenset({"a", "an", "the"})
+
     def stem(self, word: str) -> str:
         """Undo inflection, and the changes of spelling that come with it."""
         if not word.isalpha():

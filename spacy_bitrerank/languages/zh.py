@@ -65,6 +65,7 @@ def _cedict() -> dict[str, str]:
 class Chinese(Profile):
     sentence_gap = ""
     word_gap = ""
+    empty_words = frozenset("的了")
 
     def normalize(self, text: str) -> str:
         """Fold script, width and case a character at a time, so that context cannot matter."""

@@ -166,8 +166,8 @@ class _Scores:
             for sign, tree in ((1, rival), (-1, heads)):
                 arcs += [(sign, sentence, *arc) for arc in zip(words, tree, strict=True)]
                 triples += [(sign, sentence, *triple) for triple in sibling_triples(tree)]
-        sign, which, word, head = self.network.tensor(np.reshape(arcs, (-1, 4))).T
+        sign, which, word, head = self.network.tensor(np.array(arcs).reshape(-1, 4)).T
         margin = wrong + (sign * self.arcs[which, word, head]).sum()
-        sign, which, *places = self.network.tensor(np.reshape(triples, (-1, 5))).T
+        sign, which, *places = self.network.tensor(np.array(triples).reshape(-1, 5)).T
         a, b, c = (role[which, at] for role, at in zip(self.sibling_roles, places, strict=True))
         return margin + (sign * (a * b * c).sum(dim=1)).sum()

@@ -15,7 +15,8 @@ _ESCAPES = {" ": r"\s", "\t": r"\t", "\r": r"\r", "\n": r"\n"}
 
 def words_doc(vocab: Vocab, sentences: Sequence[Sentence], gap: str = "") -> Doc:
     """The words and sentence boundaries alone. `gap` is a space if one parts the sentences."""
-    words, spaces, starts = [], [], []
+    words, spaces = [], []
+    starts: list[bool | int | None] = []
     for sentence in sentences:
         found = sentence.words
         for place, word in enumerate(found):
@@ -31,7 +32,7 @@ def gold_doc(vocab: Vocab, sentences: Sequence[Sentence], gap: str = "") -> Doc:
     plain = words_doc(vocab, sentences, gap)
     heads: list[int] = []
     deps: list[str] = []
-    rows = []
+    rows: list[list[str]] = []
     for sentence in sentences:
         own_heads, own_deps = sentence.tree()
         heads += [len(rows) + head for head in own_heads]

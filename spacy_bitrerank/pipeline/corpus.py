@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
 
 from spacy.attrs import ORTH, SPACY
 from spacy.language import Language
@@ -15,25 +14,29 @@ from .. import languages
 from ..errors import BitrerankError
 from . import records
 from .conllu import Sentence, read_conllu
+from .controls import Setting, apply_control
 from .convert import gold_doc
 from .extensions import register_extensions
 from .sentences import START, sentence_starts
-
-#: Where a corpus's translations come from: the pipeline's translator, or the corpus itself.
-Source = Literal["machine", "given"]
 
 
 @registry.readers("spacy_bitrerank.Corpus.v1")
 def corpus(
     path: Path | None,
-    translation: Source = "machine",
+    translation: Setting = "machine",
     target_lang: str = "en",
     raw: bool = False,
     sentences_per_doc: int = 1,
 ) -> "Corpus":
+    return Corpus(
+        required(path, "train and --paths.dev"), translation, target_lang, raw, sentences_per_doc
+    )
+
+
+def required(path: str | Path | None, name: str) -> Path:
     if path is None:
-        raise BitrerankError("The config names no corpus. Pass --paths.train and --paths.dev.")
-    return Corpus(Path(path), translation, target_lang, raw, sentences_per_doc)
+        raise BitrerankError(f"The config lacks a path. Pass --paths.{name}.")
+    return Path(path)
 
 
 def given_translation(sentence: Sentence, target_lang: str) -> str:
@@ -50,35 +53,36 @@ class Corpus:
     """Examples with the gold words and sentences or, if `raw`, with the pipeline's own."""
 
     path: Path
-    translation: Source = "machine"
+    translation: Setting = "machine"
     target_lang: str = "en"
     raw: bool = False
     sentences_per_doc: int = 1
     # Training reads the dev corpus at every evaluation.
-    _references: list[Doc] = field(default_factory=list, repr=False)
+    _examples: list[Example] = field(default_factory=list, repr=False)
 
     def __call__(self, nlp: Language) -> Iterator[Example]:
-        for reference in self.references(nlp):
-            yield Example(self.unparsed(nlp, reference), reference)
+        if not self._examples or self._examples[0].reference.vocab is not nlp.vocab:
+            references = self.references(nlp)
+            docs = self.inputs(nlp, references)
+            for doc, reference in zip(docs, references, strict=True):
+                fields = records.TRANSLATION if self.translation == "given" else ()
+                records.copy_given(reference, doc, (*fields, "candidates"))
+            apply_control(nlp, docs, self.translation)
+            self._examples = list(map(Example, docs, references))
+        # `nlp.update` and `nlp.evaluate` work on copies, so these stay as they are.
+        return iter(self._examples)
 
     def references(self, nlp: Language) -> list[Doc]:
-        if not self._references or self._references[0].vocab is not nlp.vocab:
-            read = self._read_docbin if self.path.suffix == ".spacy" else self._read_conllu
-            self._references = [doc for doc in read(nlp) if len(doc)]
-        if not self._references:
-            raise BitrerankError(f"{self.path}: the corpus has no sentences.")
-        return self._references
+        read = self._read_docbin if self.path.suffix == ".spacy" else self._read_conllu
+        if references := [doc for doc in read(nlp) if len(doc)]:
+            return references
+        raise BitrerankError(f"{self.path}: the corpus has no sentences.")
 
-    def unparsed(self, nlp: Language, reference: Doc) -> Doc:
+    def inputs(self, nlp: Language, references: list[Doc]) -> list[Doc]:
+        """The Docs that the pipeline starts from."""
         if self.raw:
-            doc = nlp.make_doc(reference.text)
-        else:
-            words = [nlp.vocab.strings[orth] for orth in reference.to_array(ORTH).tolist()]
-            spaces = reference.to_array(SPACY).astype(bool).tolist()
-            starts = (sentence_starts(reference) == START).tolist()
-            doc = Doc(nlp.vocab, words, spaces, sent_starts=starts)
-        records.copy(records.GIVEN, reference, doc, translations=self.translation == "given")
-        return doc
+            return [nlp.make_doc(reference.text) for reference in references]
+        return [_bare(reference) for reference in references]
 
     def _read_docbin(self, nlp: Language) -> Iterator[Doc]:
         if not self.path.is_file():
@@ -103,3 +107,10 @@ class Corpus:
                     span._.translation = given_translation(sentence, self.target_lang)
                     start = span.end
             yield doc
+
+
+def _bare(reference: Doc) -> Doc:
+    words = [reference.vocab.strings[orth] for orth in reference.to_array(ORTH).tolist()]
+    spaces = reference.to_array(SPACY).astype(bool).tolist()
+    starts = (sentence_starts(reference) == START).tolist()
+    return Doc(reference.vocab, words, spaces, sent_starts=starts)

@@ -58,8 +58,7 @@ def _candidates(span: Span) -> list[Candidate]:
     words = words_of(span)
     places = np.array([word.i - span.start for word in words])
     candidates = []
-    for stored in _record(words).get("candidates", ()):
-        tree = Candidate(list(stored[0]), *stored[1:])
+    for tree in records.candidates(_record(words)):
         heads, deps = over_tokens(len(span), [places], [tree])
         candidates.append(tree._replace(heads=heads.tolist(), deps=deps))
     return candidates
@@ -118,7 +117,9 @@ def _set_candidates(span: Span, candidates: Iterable[Any] | None) -> None:
     for number, candidate in enumerate(candidates or ()):
         where = f"Candidate {number} of {span.text!r}"
         if not len(candidate.heads) == len(candidate.deps) == len(span):
-            raise BitrerankError(f"{where} needs a head and a label for each of {len(span)} tokens.")
+            raise BitrerankError(
+                f"{where} needs a head and a label for each of {len(span)} tokens."
+            )
         heads = [places.get(candidate.heads[token], -1) for token in places]
         if fault := find_fault(heads):
             raise BitrerankError(f"{where} is not a tree at word {fault[0]}: {fault[1]}.")

@@ -52,10 +52,10 @@ def biaffine(
 ) -> Model:
     if sibling_width and not projective:
         raise BitrerankError(
-            "Sibling scores need the projective decoder. Set sibling_width = 0 or projective = true."
+            "Sibling scores need projective trees. Set sibling_width = 0 or projective = true."
         )
     network = wrap(Biaffine(arc_width, label_width, sibling_width, projective, dropout))
-    refs = {"tok2vec": tok2vec, "network": network}
+    refs: dict[str, Model | None] = {"tok2vec": tok2vec, "network": network}
     return Model("biaffine", _forward, layers=[tok2vec, network], refs=refs)
 
 

@@ -11,6 +11,7 @@ from typing import Any
 from spacy.tokens import Doc, Token
 
 from ..errors import BitrerankError
+from ..parsing.trees import Candidate
 
 FORMAT = 1
 GIVEN = "bitrerank_given"
@@ -18,6 +19,10 @@ FOUND = "bitrerank_found"
 #: The fields that make up a translation. The other is "candidates".
 TRANSLATION = ("text", "tokens", "links")
 Record = dict[str, Any]
+
+
+def _store(doc: Doc) -> dict[Any, Record]:
+    return doc.user_data
 
 
 def _key(kind: str, words: Sequence[Token]) -> tuple:
@@ -36,23 +41,27 @@ def spans(doc: Doc, kind: str) -> Iterator[tuple[int, int]]:
             yield key[2], key[3]
 
 
+def stored(doc: Doc, kind: str) -> list[Record]:
+    return [_store(doc)["._.", kind, start, end] for start, end in spans(doc, kind)]
+
+
 def clear(doc: Doc, kind: str) -> None:
     for start, end in spans(doc, kind):
-        del doc.user_data["._.", kind, start, end]
+        del _store(doc)["._.", kind, start, end]
 
 
-def copy(kind: str, source: Doc, target: Doc, translations: bool) -> None:
-    """Copy records to a Doc with the same text: whole, or only their candidates."""
-    for start, end in spans(source, kind):
-        record = source.user_data["._.", kind, start, end]
-        if not translations:
-            record = {name: value for name, value in record.items() if name not in TRANSLATION}
-        target.user_data["._.", kind, start, end] = record
+def copy_given(source: Doc, target: Doc, fields: Sequence[str]) -> None:
+    """Add these fields of what the user gave to a Doc with the same text."""
+    for start, end in spans(source, GIVEN):
+        key = "._.", GIVEN, start, end
+        record = _store(source)[key]
+        kept = {name: record[name] for name in (*fields, "format", "offsets") if name in record}
+        _store(target)[key] = _store(target).get(key, {}) | kept
 
 
 def write(kind: str, words: Sequence[Token], record: Record) -> None:
     """Store a record's fields that are not None, or remove it if there are none."""
-    store, key = words[0].doc.user_data, _key(kind, words)
+    store, key = _store(words[0].doc), _key(kind, words)
     if fields := {name: value for name, value in record.items() if value is not None}:
         store[key] = {**fields, "format": FORMAT, "offsets": _offsets(words)}
     else:
@@ -65,7 +74,7 @@ def read(kind: str, words: Sequence[Token]) -> Record:
     If the words were retokenised since, links move to the words that now hold their text, and
     candidates, being trees over other words, are left out.
     """
-    record = dict(words[0].doc.user_data.get(_key(kind, words), ())) if words else {}
+    record = dict(_store(words[0].doc).get(_key(kind, words), ())) if words else {}
     if not record:
         return record
     if record.pop("format") > FORMAT:
@@ -89,3 +98,8 @@ def _moved(links: list, before: list[int], words: Sequence[Token]) -> list[tuple
             if bounds[source] - len(word) < word.idx - start < bounds[source + 1]
         }
     )
+
+
+def candidates(record: Record) -> list[Candidate]:
+    trees = record.get("candidates", ())
+    return [Candidate(list(heads), list(deps), *scores) for heads, deps, *scores in trees]

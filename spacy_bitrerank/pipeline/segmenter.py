@@ -101,7 +101,9 @@ class Segmenter(TrainablePipe):
         predicted = self.model.predict(list(atoms.values())) if atoms else []
         for (place, doc), probabilities in zip(atoms.items(), predicted, strict=True):
             holder = doc.to_array(IDX).searchsorted(docs[place].to_array(IDX), side="right") - 1
-            scores[place] = self.model.ops.to_numpy(probabilities)[holder]
+            probabilities = self.model.ops.to_numpy(probabilities)
+            probabilities[sentence_starts(doc) == START] = np.eye(len(CLASSES))[SENTENCE]
+            scores[place] = probabilities[holder]
         return scores
 
     def set_annotations(self, docs: Iterable[Doc], scores: list[np.ndarray | None]) -> None:
@@ -138,23 +140,21 @@ class Segmenter(TrainablePipe):
         for example, probabilities in zip(examples, scores, strict=True):
             gold = example.reference
             classes = np.full(len(gold.text), NOTHING)
-            offsets = gold.to_array(IDX)
+            offsets = gold.to_array(IDX).astype(np.int64)
             classes[offsets] = WORD
             classes[offsets[[words[0] for words in sentence_words(gold)]]] = SENTENCE
-            truth = np.eye(len(CLASSES), dtype="f")[classes[example.predicted.to_array(IDX)]]
-            gradients.append(probabilities - self.model.ops.asarray(truth))
+            truth = classes[example.predicted.to_array(IDX).astype(np.int64)]
+            gradients.append(probabilities - self.model.ops.xp.eye(len(CLASSES), dtype="f")[truth])
         loss = sum(float((gradient**2).sum()) for gradient in gradients)
         size = sum(map(len, gradients))
         return loss, [gradient / size for gradient in gradients]
 
 
 def _sentence_starts(doc: Doc, predicted: np.ndarray, is_space: np.ndarray) -> np.ndarray:
-    for space in np.flatnonzero(is_space[:-1]).tolist():
-        predicted[space + 1] |= len(f".{doc[space].text}.".splitlines()) > 1
     # Whitespace belongs to the sentence before it, or to the first one.
     predicted &= ~is_space
-    predicted[: is_space.argmin() + 1] = False
     known = sentence_starts(doc)
     starts = np.where(known == UNKNOWN, np.where(predicted, START, INSIDE), known)
+    starts[: is_space.argmin() + 1] = INSIDE
     starts[0] = START
     return starts

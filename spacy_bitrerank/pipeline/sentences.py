@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from itertools import chain
+from typing import cast
 
 import numpy as np
 from spacy.attrs import DEP, HEAD, IDX, IS_PUNCT, IS_SPACE, SENT_START
 from spacy.tokens import Doc
+from thinc.types import Ints2d
 
 from ..parsing.pieces import cut, join
 from ..parsing.trees import ROOT, UNSPECIFIED, Candidate
@@ -28,7 +30,7 @@ def sentence_starts(doc: Doc) -> np.ndarray:
 def set_sentence_starts(doc: Doc, starts: np.ndarray) -> None:
     """Set the boundaries of a Doc, unless it is parsed: then its trees define them."""
     if len(doc) and not doc.has_annotation("DEP"):
-        doc.from_array([SENT_START], starts.astype(np.uint64))
+        doc.from_array([SENT_START], cast(Ints2d, starts.astype(np.uint64)))
 
 
 def sentence_words(doc: Doc, starts: np.ndarray | None = None) -> list[np.ndarray]:
@@ -69,7 +71,7 @@ def set_trees(doc: Doc, sentences: Iterable[np.ndarray], trees: Iterable[Candida
         hashes = {dep: doc.vocab.strings.add(dep) for dep in set(deps)}
         offsets = (heads - np.arange(len(doc))).astype(np.uint64)
         labels = np.array([hashes[dep] for dep in deps], np.uint64)
-        doc.from_array([HEAD, DEP], np.stack([offsets, labels], axis=1))
+        doc.from_array([HEAD, DEP], cast(Ints2d, np.stack([offsets, labels], axis=1)))
 
 
 def parse_in_pieces(

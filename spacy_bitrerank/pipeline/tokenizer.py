@@ -1,6 +1,7 @@
 """The tokenizer that goes before the segmenter: it cuts text into pieces that no word divides."""
 
 from collections.abc import Callable
+from typing import Any
 
 import regex
 from spacy.language import Language
@@ -22,12 +23,16 @@ _ATOM = regex.compile(
     )(\ ?)""",
     regex.VERBOSE,
 )
+_LINE_BREAK = regex.compile("[\n\r\v\f\x85\u2028\u2029]")
 
 
 def split_atoms(vocab: Vocab, text: str) -> Doc:
     """Characters, except that URLs, numbers and words in alphabets with case stay whole."""
     found = _ATOM.findall(text)
-    doc = Doc(vocab, [atom for atom, _ in found], [bool(space) for _, space in found])
+    atoms = [atom for atom, _ in found]
+    # A line break ends a sentence. The other boundaries are left to the segmenter.
+    starts: list[Any] = [_LINE_BREAK.search(a) and True if a.isspace() else None for a in atoms]
+    doc = Doc(vocab, atoms, [bool(space) for _, space in found], sent_starts=[True, *starts][:-1])
     doc.user_data[UNSEGMENTED] = True
     return doc
 

@@ -1,0 +1,49 @@
+"""`bitrerank evaluate`."""
+
+import json
+from pathlib import Path
+from typing import Any, Literal
+
+import typer
+
+from .. import load
+
+
+def evaluate(
+    gold: Path = typer.Argument(..., help="A CoNLL-U or CoNLL-X file with gold trees."),
+    model: str = typer.Option("zh", help="A bundled pipeline's name, or a pipeline's folder."),
+    raw: bool = typer.Option(False, "--raw", help="Start from running text, not gold words."),
+    translation: Literal["machine", "given", "none", "shuffled"] = typer.Option(
+        "machine", help="'given' reads '# text_en'; 'none' and 'shuffled' are controls."
+    ),
+    as_json: bool = typer.Option(False, "--json", help="Print JSON in place of a table."),
+) -> None:
+    """Score a pipeline before and after reranking, as the CoNLL-18 shared task does."""
+    from ..pipeline import evaluation
+
+    summary = evaluation.evaluate(load(model), gold, raw, translation).summary()
+    report = {"model": model, "raw": raw, "translation": translation, **summary}
+    print(json.dumps(report, indent=2) if as_json else _table(report))
+
+
+def _table(report: dict[str, Any]) -> str:
+    gain = report["gain"]
+    rows = [
+        f"{system:<9}" + "".join(f"{report[system][m]:8.2f}" for m in ("uas", "las", "uem"))
+        for system in ("base", "reranked", "oracle")
+    ]
+    return "\n".join(
+        [
+            f"model: {report['model']}, input: {'raw text' if report['raw'] else 'gold words'}, "
+            f"translation: {report['translation']}",
+            f"{report['sentences']} sentences, {report['words']} words, "
+            f"{report['candidates']:.1f} candidates a sentence",
+            f"words {report['words_f1']:.2f}, sentences {report['sentences_f1']:.2f}, "
+            f"UPOS {report['upos']:.2f}, XPOS {report['xpos']:.2f}",
+            "",
+            f"{'':<9}{'UAS':>8}{'LAS':>8}{'UEM':>8}",
+            *rows,
+            "",
+            "gain: {uas:+.2f} UAS (95% interval {low:+.2f} to {high:+.2f})".format(**gain),
+        ]
+    )

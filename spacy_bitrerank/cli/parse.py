@@ -1,0 +1,43 @@
+"""`bitrerank parse`."""
+
+from pathlib import Path
+from typing import Literal
+
+import typer
+
+from .. import load
+from ..files import STANDARD_STREAM, write_text
+
+
+def parse(
+    file: Path = typer.Argument(STANDARD_STREAM, help="The input. By default, standard input."),
+    model: str = typer.Option("zh", help="A bundled pipeline's name, or a pipeline's folder."),
+    kind: Literal["text", "lines", "conllu"] = typer.Option(
+        "text", "--input", help="Running text, one sentence a line, or CoNLL-U words."
+    ),
+    translations: Path | None = typer.Option(
+        None, help="Your own translations: a line for each input line or CoNLL-U sentence."
+    ),
+    alignments: Path | None = typer.Option(
+        None, help="Your own i-j links, from CoNLL-U words to space-separated translations."
+    ),
+    translation: Literal["machine", "given"] = typer.Option(
+        "machine", help="'given' uses the '# text_en' comments of a CoNLL-U file."
+    ),
+    no_rerank: bool = typer.Option(False, "--no-rerank", help="Keep the base parser's trees."),
+    output_format: Literal["conllu", "jsonl"] = typer.Option(
+        "conllu", "--format", help="JSON lines add the links and all the candidates."
+    ),
+    output: Path = typer.Option(STANDARD_STREAM, "--output", "-o", help="Where to write."),
+) -> None:
+    """Parse text, and print its trees with their translations."""
+    from ..pipeline.inputs import Source
+    from ..pipeline.loading import reranker_names
+    from ..pipeline.outputs import parse_file
+
+    source = Source(file, kind, translations, alignments, use_given=translation == "given")
+    nlp = load(model)
+    if no_rerank:
+        nlp.select_pipes(disable=reranker_names(nlp))
+    with write_text(output) as out:
+        out.writelines(parse_file(nlp, source, output_format))

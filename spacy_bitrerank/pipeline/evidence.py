@@ -1,0 +1,91 @@
+"""Gathering all that the reranker weighs for a sentence: candidates, tags and translation."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import srsly
+from spacy.language import Language
+from spacy.tokens import Doc, Token
+
+from ..parsing.trees import Candidate
+from ..reranking.instances import Batch, Instance
+from . import records
+from .candidates import CandidateSource
+from .translating import Translating
+
+
+@dataclass
+class Evidence:
+    candidates: list[Candidate]
+    instance: Instance
+
+    @property
+    def base_scores(self) -> np.ndarray:
+        return np.array([candidate.base_score for candidate in self.candidates])
+
+
+@dataclass
+class Reading:
+    """One sentence of a Doc, with what the user gave for it."""
+
+    place: int
+    numbers: np.ndarray
+    tokens: list[Token]
+    words: list[str]
+    given: records.Record
+
+    @property
+    def key(self) -> bytes:
+        return srsly.msgpack_dumps([self.words, self.given])
+
+
+def readings(docs: Sequence[Doc], sentences: Sequence[list[np.ndarray]]) -> list[Reading]:
+    found = []
+    for place, (doc, own) in enumerate(zip(docs, sentences, strict=True)):
+        for numbers in own:
+            tokens = [doc[number] for number in numbers.tolist()]
+            words = [token.text for token in tokens]
+            found.append(
+                Reading(place, numbers, tokens, words, records.read(records.GIVEN, tokens))
+            )
+    return found
+
+
+@dataclass
+class Gatherer:
+    nlp: Language
+    source: CandidateSource
+    translating: Translating
+    k: int
+    #: The dev sentences of a training run, which every evaluation meets again.
+    remembered: dict[bytes, Evidence] = field(default_factory=dict)
+
+    def __call__(
+        self, docs: Sequence[Doc], sentences: Sequence[Reading], upstream: list[str]
+    ) -> list[Evidence]:
+        known = [self.remembered.get(each.key) if self.remembered else None for each in sentences]
+        new = [each for each, evidence in zip(sentences, known, strict=True) if evidence is None]
+        trees = self.candidates(docs, new, upstream)
+        translations = self.translating([each.words for each in new], [each.given for each in new])
+        gathered = []
+        for each, candidates, translation in zip(new, trees, translations, strict=True):
+            tags = [token.tag_ or token.pos_ for token in each.tokens]
+            heads = np.array([candidate.heads for candidate in candidates])
+            gathered.append(Evidence(candidates, Instance(each.words, tags, translation, heads)))
+        fresh = iter(gathered)
+        return [evidence or next(fresh) for evidence in known]
+
+    def candidates(
+        self, docs: Sequence[Doc], sentences: Sequence[Reading], upstream: list[str]
+    ) -> list[list[Candidate]]:
+        """The user's candidates where there are any, else the base parser's."""
+        wanted: list[list[np.ndarray]] = [[] for _ in docs]
+        for each in sentences:
+            if "candidates" not in each.given:
+                wanted[each.place].append(each.numbers)
+        parsed = iter(self.source(self.nlp, upstream, docs, wanted, self.k) if any(wanted) else ())
+        return [records.candidates(each.given) or next(parsed) for each in sentences]
+
+    def batch(self, instances: list[Instance]) -> Batch:
+        return Batch(instances, self.translating.source_lang, self.translating.target_lang)

@@ -1,0 +1,78 @@
+"""Parsing a file, and writing its sentences as CoNLL-U or JSON lines."""
+
+import json
+from collections.abc import Iterator
+from typing import Literal
+
+from spacy.language import Language
+from spacy.tokens import Span
+
+from ..parsing.trees import ROOT, to_conll
+from .conllu import DEPREL, HEAD, UPOS, XPOS, Sentence
+from .convert import annotate, new_sentence
+from .extensions import register_extensions, words_of
+from .inputs import Source
+from .loading import require_parser, target_lang
+from .running import in_batches
+
+Format = Literal["conllu", "jsonl"]
+
+
+def parse_file(nlp: Language, source: Source, output_format: Format = "conllu") -> Iterator[str]:
+    """The output, a sentence at a time."""
+    require_parser(nlp)
+    register_extensions()
+    lang = target_lang(nlp)
+    units = source.checked(nlp, lang)
+    count = 0
+    for doc, unit in in_batches(nlp, ((source.doc(nlp, unit), unit) for unit in units)):
+        for span in doc.sents if source.kind == "text" else [doc[:]]:
+            if not words_of(span):
+                continue
+            count += 1
+            sentence = unit.sentence or new_sentence(span)
+            annotate(sentence, span)
+            if sentence.comment("sent_id") is None:
+                sentence.set_comment(
+                    "sent_id", str(count if source.kind == "text" else unit.number)
+                )
+            if sentence.comment("text") is None:
+                sentence.set_comment("text", sentence.text if unit.sentence else span.text.strip())
+            _set_translation(sentence, f"text_{lang}", span._.translation)
+            yield sentence.format() if output_format == "conllu" else _json(sentence, span)
+
+
+def _set_translation(sentence: Sentence, key: str, translation: str | None) -> None:
+    """A translation that the file came with is kept, under another name."""
+    original = sentence.comment(key)
+    if translation and translation != original:
+        sentence.set_comment(key, translation)
+        if original and sentence.comment(f"{key}_original") is None:
+            sentence.set_comment(f"{key}_original", original)
+
+
+def _json(sentence: Sentence, span: Span) -> str:
+    """Heads are numbered as in CoNLL-U, and links count words from 0."""
+    places = {word.i - span.start: place for place, word in enumerate(words_of(span))}
+    candidates = [
+        tree._asdict()
+        | {
+            "heads": to_conll([places[tree.heads[token]] for token in places]),
+            "deps": ["root" if tree.deps[token] == ROOT else tree.deps[token] for token in places],
+        }
+        for tree in span._.candidates
+    ]
+    record = {
+        "id": sentence.comment("sent_id"),
+        "text": sentence.comment("text"),
+        "words": sentence.words,
+        "upos": sentence.column(UPOS),
+        "xpos": sentence.column(XPOS),
+        "heads": list(map(int, sentence.column(HEAD))),
+        "deps": sentence.column(DEPREL),
+        "translation": span._.translation,
+        "translation_tokens": span._.translation_tokens,
+        "alignment": [(places[i], j) for i, j in span._.alignment],
+        "candidates": candidates,
+    }
+    return json.dumps(record, ensure_ascii=False) + "\n"

@@ -1,0 +1,307 @@
+"""The `bitrerank` component: a translation helps to choose among a parser's best trees."""
+
+import tempfile
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import srsly
+from spacy.language import Language
+from spacy.pipeline import TrainablePipe
+from spacy.tokens import Doc
+from spacy.training import Example, validate_examples, validate_get_examples
+from spacy.util import dot_to_object, minibatch, resolve_dot_names
+from thinc.api import Config, Model, Optimizer, set_dropout_rate
+
+from ..errors import BitrerankError
+from ..parsing.trees import Candidate
+from ..pretrained import SYSTEM_FOLDER
+from ..reranking.adagrad import adagrad
+from ..reranking.margin import margin_loss
+from ..reranking.mixing import BETAS, Mix, choose_mix
+from ..translation.protocols import Translation
+from . import records
+from .candidates import CandidateSource
+from .evidence import Evidence, Gatherer, Reading, readings
+from .extensions import register_extensions
+from .lessons import Lesson, Lessons
+from .sentences import sentence_words, set_trees
+from .translating import AlignerFactory, Translating
+
+FORMAT = 1
+MAX_K = 1000
+#: Without a dev corpus, one training sentence in this many is held out to choose beta.
+_HOLD_OUT = 10
+_FEWEST_TO_HOLD_OUT = 100
+_EXAMPLES_AT_ONCE = 256
+
+DEFAULT_CONFIG = """
+[defaults]
+k = 12
+margin = 0.1
+beta = null
+target_lang = "en"
+realign = false
+model = {"@architectures": "spacy_bitrerank.WindowMLP.v1"}
+candidates = {"@misc": "spacy_bitrerank.ParserCandidates.v1"}
+translator = {"@misc": "spacy_bitrerank.SCFGTranslator.v1"}
+aligner = {"@misc": "spacy_bitrerank.StatisticalAligner.v1"}
+scorer = {"@scorers": "spacy_bitrerank.tree_scorer.v1"}
+"""
+
+Ranked = tuple[Reading, list[Candidate], Translation]
+
+
+@Language.factory(
+    "bitrerank",
+    assigns=["token.head", "token.dep", "span._.candidates", "span._.translation"],
+    default_config=Config().from_str(DEFAULT_CONFIG)["defaults"],
+    default_score_weights={"dep_uas": 1.0, "dep_las": 0.0, "dep_las_per_type": None},
+)
+def make_reranker(
+    nlp: Language,
+    name: str,
+    model: Model,
+    candidates: CandidateSource,
+    translator: Any,
+    aligner: AlignerFactory,
+    scorer: Callable | None,
+    k: int,
+    margin: float,
+    beta: float | None,
+    target_lang: str,
+    realign: bool,
+) -> "Reranker":
+    if not 1 <= k <= MAX_K:
+        raise BitrerankError(f"{name}: k is between 1 and {MAX_K}, not {k}.")
+    if beta is not None and not 0 <= beta <= 1:
+        raise BitrerankError(f"{name}: beta is between 0 and 1, or null to choose it, not {beta}.")
+    register_extensions()
+    translating = Translating(nlp.lang or "xx", target_lang, translator, aligner, realign)
+    gather = Gatherer(nlp, candidates, translating, k)
+    return Reranker(model, name, gather, margin=margin, beta=beta, scorer=scorer)
+
+
+class Reranker(TrainablePipe):
+    def __init__(
+        self,
+        model: Model,
+        name: str,
+        gather: Gatherer,
+        *,
+        margin: float,
+        beta: float | None,
+        scorer: Callable | None,
+    ) -> None:
+        self.vocab, self.model, self.name, self.scorer = gather.nlp.vocab, model, name, scorer
+        self.gather, self.margin, self._fixed_beta = gather, margin, beta
+        self.cfg: dict[str, Any] = {"format": FORMAT, "mix": None, "has_system": False}
+        self._forget_training()
+
+    def _forget_training(self) -> None:
+        self._lessons = Lessons(self.gather)
+        self._dev: list[Lesson] = []
+        self._held_out: set[bytes] = set()
+        self._mix_is_stale = False
+        self.gather.remembered = {}
+
+    @property
+    def mix(self) -> Mix:
+        """How the two scores are mixed. After an update, it is chosen on dev again."""
+        if self._mix_is_stale:
+            self._choose_mix()
+        mix = Mix(**self.cfg["mix"] or {})
+        return mix if self._fixed_beta is None else mix._replace(beta=self._fixed_beta)
+
+    @property
+    def beta(self) -> float:
+        return self.mix.beta
+
+    def upstream(self, enabled_only: bool = False) -> list[str]:
+        """The names of the components before this one."""
+        nlp, names = self.gather.nlp, []
+        for name, component in nlp.components:
+            if component is self:
+                break
+            names.append(name)
+        return [name for name in names if not (enabled_only and name in nlp.disabled)]
+
+    def predict(self, docs: Iterable[Doc]) -> list[Ranked]:
+        docs = list(docs)
+        sentences = readings(docs, [sentence_words(doc) for doc in docs])
+        upstream = self.upstream(enabled_only=True)
+        if self.cfg["mix"] is None:
+            # A missing parser is the first thing to mend, so it is reported first.
+            self.gather.candidates(docs, sentences, upstream)
+            raise BitrerankError(
+                f"{self.name!r} has no weights. Train it with `spacy train configs/rerank.cfg`, "
+                "or load a trained pipeline such as spacy_bitrerank.load('zh')."
+            )
+        evidence = self.gather(docs, sentences, upstream)
+        mix, ranked = self.mix, []
+        for sentence, found, ours in zip(sentences, evidence, self._score(evidence), strict=True):
+            scores = mix(ours, found.base_scores)
+            candidates = [
+                found.candidates[i]._replace(score=float(scores[i]), model_score=float(ours[i]))
+                for i in np.argsort(-scores, kind="stable")
+            ]
+            ranked.append((sentence, candidates, found.instance.translation))
+        return ranked
+
+    def set_annotations(self, docs: Iterable[Doc], ranked: list[Ranked]) -> None:
+        docs = list(docs)
+        by_doc: list[list[Ranked]] = [[] for _ in docs]
+        for each in ranked:
+            by_doc[each[0].place].append(each)
+        for doc, own in zip(docs, by_doc, strict=True):
+            set_trees(doc, [each[0].numbers for each in own], [each[1][0] for each in own])
+            records.clear(doc, records.FOUND)
+            for sentence, candidates, (text, tokens, links) in own:
+                found = {
+                    "candidates": list(map(list, candidates)),
+                    "text": text,
+                    "tokens": list(tokens),
+                    "links": [(link.source, link.target) for link in links or ()],
+                }
+                records.write(records.FOUND, [doc[i] for i in sentence.numbers.tolist()], found)
+
+    def _score(self, evidence: Sequence[Evidence]) -> list[np.ndarray]:
+        scores = []
+        for some in minibatch(evidence, _EXAMPLES_AT_ONCE):
+            batch = self.gather.batch([each.instance for each in some])
+            scores += batch.split(self.model.ops.to_numpy(self.model.predict(batch)).astype(float))
+        return scores
+
+    def initialize(
+        self,
+        get_examples: Callable[[], Iterable[Example]],
+        *,
+        nlp: Language | None = None,
+        system: str | Path | None = None,
+    ) -> None:
+        """Start from fresh weights. `system` names the translator's folder, or a pipeline."""
+        self._forget_training()
+        translating = self.gather.translating
+        if system is not None:
+            translating.load_system(system)
+        validate_get_examples(get_examples, "Reranker.initialize")
+        examples = list(get_examples())
+        docs = [example.predicted for example in examples]
+        sentences = readings(docs, [sentence_words(doc) for doc in docs])
+        translating.fit_aligner([s.words for s in sentences], [s.given for s in sentences])
+        lessons = self._prepare(examples)
+        self.model.initialize(X=self.gather.batch([each.evidence.instance for each in lessons]))
+        self.cfg.update(mix=Mix()._asdict(), has_system=translating.has_system)
+        if dev := _dev_examples(self.gather.nlp):
+            self._dev = self._prepare(dev)
+            self.gather.remembered = {lesson.key: lesson.evidence for lesson in self._dev}
+        elif len(lessons) >= _FEWEST_TO_HOLD_OUT:
+            self._dev = lessons[::_HOLD_OUT]
+            self._held_out = {lesson.key for lesson in self._dev}
+        else:
+            self._dev = lessons
+
+    def _prepare(self, examples: Iterable[Example]) -> list[Lesson]:
+        batches = minibatch(examples, _EXAMPLES_AT_ONCE)
+        return [lesson for some in batches for lesson in self._lessons(some, self.upstream())]
+
+    def update(
+        self,
+        examples: Iterable[Example],
+        *,
+        drop: float = 0.0,
+        sgd: Optimizer | None = None,
+        losses: dict[str, float] | None = None,
+    ) -> dict[str, float]:
+        examples = list(examples)
+        validate_examples(examples, "Reranker.update")
+        losses = {} if losses is None else losses
+        losses.setdefault(self.name, 0.0)
+        lessons = [each for each in self._prepare(examples) if each.key not in self._held_out]
+        if not lessons:
+            return losses
+        batch = self.gather.batch([lesson.with_gold_first() for lesson in lessons])
+        set_dropout_rate(self.model, drop)
+        scores, backprop = self.model.begin_update(batch)
+        gradients = []
+        own_scores = batch.split(self.model.ops.to_numpy(scores))
+        for lesson, instance, own in zip(lessons, batch.instances, own_scores, strict=True):
+            loss, gradient = margin_loss(own, lesson.errors(instance.heads), self.margin)
+            losses[self.name] += loss
+            gradients.append(gradient / len(lessons))
+        backprop(self.model.ops.xp.asarray(np.concatenate(gradients)))
+        if sgd:
+            self.finish_update(sgd)
+        return losses
+
+    def finish_update(self, sgd: Optimizer) -> None:
+        self.model.finish_update(sgd)
+        self._mix_is_stale = bool(self._dev)
+
+    def create_optimizer(self) -> Optimizer:
+        return adagrad()
+
+    def choose_beta(self, examples: Iterable[Example]) -> float:
+        """Choose beta on these dev examples, now and after any further update."""
+        self._dev = self._prepare(examples)
+        if not self._dev:
+            raise BitrerankError("Beta is chosen on gold trees, and these examples have none.")
+        self._choose_mix()
+        return self.beta
+
+    def _choose_mix(self) -> None:
+        evidence = [lesson.evidence for lesson in self._dev]
+        self.cfg["mix"] = choose_mix(
+            self._score(evidence),
+            [each.base_scores for each in evidence],
+            [lesson.errors(lesson.evidence.instance.heads) for lesson in self._dev],
+            BETAS if self._fixed_beta is None else [self._fixed_beta],
+        )._asdict()
+        self._mix_is_stale = False
+
+    def to_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> None:
+        if self._mix_is_stale:
+            self._choose_mix()
+        super().to_disk(path, exclude=exclude)
+        self.gather.translating.to_disk(Path(path) / SYSTEM_FOLDER)
+
+    def from_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> "Reranker":
+        if (found := srsly.read_json(Path(path) / "cfg")["format"]) > FORMAT:
+            raise BitrerankError(
+                f"{path} was saved in format {found}, and this version reads up to format "
+                f"{FORMAT}. Upgrade spacy-bitrerank."
+            )
+        self._forget_training()
+        super().from_disk(path, exclude=exclude)
+        self.gather.translating.from_disk(Path(path) / SYSTEM_FOLDER, self.cfg["has_system"])
+        return self
+
+    def to_bytes(self, *, exclude: Iterable[str] = ()) -> bytes:
+        with tempfile.TemporaryDirectory() as folder:
+            self.to_disk(folder, exclude=exclude)
+            files = sorted(path for path in Path(folder).rglob("*") if path.is_file())
+            return srsly.msgpack_dumps(
+                {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
+            )
+
+    def from_bytes(self, data: bytes, *, exclude: Iterable[str] = ()) -> "Reranker":
+        with tempfile.TemporaryDirectory() as scratch:
+            folder = Path(scratch).resolve()
+            for name, content in srsly.msgpack_loads(data).items():
+                path = (folder / name).resolve()
+                if not path.is_relative_to(folder):
+                    raise BitrerankError(f"These bytes are no saved bitrerank: they name {name!r}.")
+                path.parent.mkdir(parents=True, exist_ok=True)
+                path.write_bytes(content)
+            return self.from_disk(folder, exclude=exclude)
+
+
+def _dev_examples(nlp: Language) -> list[Example]:
+    """The dev corpus of the pipeline's config, if it names one."""
+    config = nlp.config.interpolate()
+    name = config["training"]["dev_corpus"]
+    if dot_to_object(config, name).get("path", "") is None:
+        return []
+    (corpus,) = resolve_dot_names(config, [name])
+    return list(corpus(nlp))

@@ -1,0 +1,62 @@
+"""Running a pipeline over a stream of any length."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TypeVar
+
+from spacy.language import Language
+from spacy.tokens import Doc
+
+from ..errors import BitrerankError
+from .evidence import readings
+from .loading import find_reranker
+from .segmenter import Segmenter
+from .sentences import sentence_words
+
+#: Memory grows with the tokens in a batch, and spaCy's batch size counts only Docs.
+BATCH_TOKENS = 8000
+Context = TypeVar("Context")
+
+
+def check_length(nlp: Language, text: str, place: str) -> None:
+    if len(text) > nlp.max_length:
+        raise BitrerankError(
+            f"{place}: this line has {len(text):,} characters, and the limit is "
+            f"{nlp.max_length:,}. Break it into paragraphs."
+        )
+
+
+def in_batches(
+    nlp: Language, items: Iterable[tuple[Doc, Context]], disable: Sequence[str] = ()
+) -> Iterator[tuple[Doc, Context]]:
+    def run(batch: list[tuple[Doc, Context]]) -> Iterator[tuple[Doc, Context]]:
+        docs = nlp.pipe((doc for doc, _ in batch), batch_size=len(batch) or 1, disable=disable)
+        return zip(docs, (context for _, context in batch), strict=True)
+
+    batch, size = [], 0
+    for item in items:
+        batch.append(item)
+        size += len(item[0]) + 1
+        if size >= BATCH_TOKENS:
+            yield from run(batch)
+            batch, size = [], 0
+    yield from run(batch)
+
+
+def translate_lines(nlp: Language, lines: Iterable[str], name: str = "input") -> Iterator[str]:
+    """Machine-translate raw text, running only the components that find words and sentences."""
+    reranker = find_reranker(nlp)
+    translating = reranker.gather.translating
+    if not translating.has_system:
+        raise BitrerankError("This pipeline has no translator. Name another with --model.")
+    needed = reranker.upstream()
+    if needed and isinstance(nlp.get_pipe(needed[0]), Segmenter):
+        needed = needed[:1]
+
+    def docs() -> Iterator[tuple[Doc, None]]:
+        for number, line in enumerate(lines, 1):
+            check_length(nlp, line, f"{name}, line {number}")
+            yield nlp.make_doc(line), None
+
+    for doc, _ in in_batches(nlp, docs(), [n for n in nlp.pipe_names if n not in needed]):
+        sentences = [each.words for each in readings([doc], [sentence_words(doc)])]
+        yield " ".join(translation.text for translation in translating.translate(sentences))

@@ -1,0 +1,130 @@
+"""Getting each sentence its translation and links: the user's, else the machine's."""
+
+from collections.abc import Callable, Sequence
+from functools import cache
+from pathlib import Path
+
+import spacy
+from spacy.util import registry
+
+from ..errors import BitrerankError
+from ..pretrained import locate_system
+from ..translation.builtin import POP_LIMIT, SCFGTranslator
+from ..translation.protocols import Aligner, Link, Translation, Translator, Words
+from ..translation.statistical import StatisticalAligner
+from .records import TRANSLATION, Record
+
+#: Makes an aligner from the source and target language.
+AlignerFactory = Callable[[str, str], Aligner]
+_NOTHING = Translation("", (), ())
+
+
+@registry.misc("spacy_bitrerank.SCFGTranslator.v1")
+def scfg_translator(pop_limit: int = POP_LIMIT) -> object:
+    return SCFGTranslator(pop_limit)
+
+
+@registry.misc("spacy_bitrerank.StatisticalAligner.v1")
+def statistical_aligner() -> AlignerFactory:
+    return StatisticalAligner
+
+
+@cache
+def _tokenizer(lang: str) -> Callable:
+    return spacy.blank(lang).tokenizer
+
+
+class Translating:
+    def __init__(
+        self,
+        source_lang: str,
+        target_lang: str,
+        translator: Translator | None,
+        aligner: AlignerFactory,
+        realign: bool,
+    ) -> None:
+        self.source_lang, self.target_lang = source_lang, target_lang
+        self.translator, self.realign = translator, realign
+        self.aligner = aligner(source_lang, target_lang)
+        #: Whether the translator has been loaded.
+        self.has_system = False
+
+    def from_disk(self, folder: Path, has_system: bool) -> None:
+        self.aligner.from_disk(folder)
+        self.has_system = has_system and self.translator is not None
+        if self.has_system and self.translator is not None:
+            self.translator.from_disk(folder)
+
+    def to_disk(self, folder: Path) -> None:
+        folder.mkdir(exist_ok=True)
+        if self.has_system and self.translator is not None:
+            self.translator.to_disk(folder)
+        self.aligner.to_disk(folder)
+
+    def load_system(self, system: str | Path) -> None:
+        """Load the output of `bitrerank mt train`, or the system inside a saved pipeline."""
+        self.from_disk(locate_system(system), has_system=True)
+
+    def fit_aligner(self, sentences: Sequence[Words], given: Sequence[Record]) -> None:
+        """Teach the aligner the given translations that have no links."""
+        pairs = [
+            (words, self._given(words, record).tokens)
+            for words, record in zip(sentences, given, strict=True)
+            if record.get("text") and "links" not in record
+        ]
+        if pairs:
+            self.aligner.fit(pairs)
+
+    def __call__(self, sentences: Sequence[Words], given: Sequence[Record]) -> list[Translation]:
+        missing = [words for words, mine in zip(sentences, given, strict=True) if not _has(mine)]
+        machine = iter(self.translate(missing))
+        found = [
+            self._given(words, record) if _has(record) else next(machine)
+            for words, record in zip(sentences, given, strict=True)
+        ]
+        unlinked = [place for place, each in enumerate(found) if each.links is None]
+        pairs = [(sentences[place], found[place].tokens) for place in unlinked]
+        for place, links in zip(unlinked, self.aligner(pairs) if pairs else (), strict=True):
+            found[place] = found[place]._replace(links=links)
+        return found
+
+    def translate(self, sentences: Sequence[Words]) -> list[Translation]:
+        if self.translator is None or not sentences:
+            return [_NOTHING] * len(sentences)
+        if not self.has_system:
+            raise BitrerankError(
+                f"{' '.join(sentences[0])!r} has no translation, and bitrerank has no system from "
+                f"{self.source_lang} to {self.target_lang}. Set sent._.translation; or train with "
+                "the output of `bitrerank mt train` as initialize.components.bitrerank.system; or "
+                "set components.bitrerank.translator to null."
+            )
+        found = self.translator(sentences)
+        return [each._replace(links=None) for each in found] if self.realign else found
+
+    def _given(self, words: Words, record: Record) -> Translation:
+        if "text" not in record and "tokens" not in record:
+            raise BitrerankError(
+                f"{' '.join(words)!r} was given links but no translation. Set sent._.translation."
+            )
+        text = record["text"] if "text" in record else " ".join(record["tokens"])
+        if "tokens" in record:
+            tokens = tuple(record["tokens"])
+        elif "links" in record:
+            # Aligners count the pieces between spaces, and a tokenizer would shift their links.
+            tokens = tuple(text.split())
+        else:
+            tokens = tuple(t.text for t in _tokenizer(self.target_lang)(text) if not t.is_space)
+        if "links" not in record:
+            return Translation(text, tokens, None if tokens else ())
+        for source, target in record["links"]:
+            if target >= len(tokens):
+                raise BitrerankError(
+                    f"The link {source}-{target} of {' '.join(words)!r} is out of range: its "
+                    f"translation has {len(tokens)} tokens, counted from 0: {list(tokens)}. "
+                    "Correct the link, or set sent._.translation_tokens."
+                )
+        return Translation(text, tokens, tuple(Link(*pair) for pair in record["links"]))
+
+
+def _has(record: Record) -> bool:
+    return any(field in record for field in TRANSLATION)

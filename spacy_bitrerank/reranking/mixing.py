@@ -1,0 +1,40 @@
+"""Mixing the network's score with the base parser's, and choosing the weight beta."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+BETAS = np.linspace(0, 1, 21).round(2).tolist()
+
+
+class Mix(NamedTuple):
+    """Each score is divided by its spread, so that beta means the same over any base parser."""
+
+    beta: float = 0.0
+    model_spread: float = 1.0
+    base_spread: float = 1.0
+
+    def __call__(self, model: np.ndarray, base: np.ndarray) -> np.ndarray:
+        return self.beta * model / self.model_spread + (1 - self.beta) * base / self.base_spread
+
+
+def choose_mix(
+    model: Sequence[np.ndarray],
+    base: Sequence[np.ndarray],
+    errors: Sequence[np.ndarray],
+    betas: Sequence[float] = BETAS,
+) -> Mix:
+    """The first mix with the fewest wrong heads. Each array covers one sentence's candidates."""
+
+    def wrong_heads(mix: Mix) -> int:
+        sentences = zip(model, base, errors, strict=True)
+        return sum(wrong[mix(ours, theirs).argmax()] for ours, theirs, wrong in sentences)
+
+    spreads = _spread(model), _spread(base)
+    return min((Mix(beta, *spreads) for beta in betas), key=wrong_heads)
+
+
+def _spread(scores: Sequence[np.ndarray]) -> float:
+    """The standard deviation within sentences: differences between them decide nothing."""
+    return float(np.concatenate([each - each.mean() for each in scores]).std()) or 1.0

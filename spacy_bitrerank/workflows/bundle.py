@@ -1,0 +1,49 @@
+"""Making the small, bundled form of a trained pipeline."""
+
+import shutil
+from pathlib import Path
+
+import srsly
+import typer
+
+from .. import __version__, load
+from ..files import atomic_folder
+from ..networks import round_weights, unwrap
+from ..pipeline.corpus import Corpus
+from ..pipeline.loading import find_reranker
+
+CARD = "README.md"
+
+
+def bundle(model: Path, dev: Path, card: Path, output: Path) -> None:
+    """Round MODEL's weights to 8 bits, choose beta on DEV again, and write it with its CARD."""
+    nlp = load(model)
+    for _, component in nlp.pipeline:
+        for network in unwrap(component.model) if hasattr(component, "model") else ():
+            round_weights(network)
+    reranker = find_reranker(nlp)
+    spaces = nlp.add_pipe("attribute_ruler", before=reranker.name)
+    spaces.add([[{"IS_SPACE": True}]], {"TAG": "_SP", "POS": "SPACE", "MORPH": ""})  # type: ignore[attr-defined]
+    reranker.choose_beta(Corpus(dev)(nlp))
+    nlp.config["paths"].update({name: None for name in nlp.config["paths"] if name != "cache"})
+    nlp.meta.pop("performance", None)
+    nlp.meta.update(
+        name="bitrerank_sm",
+        version=__version__,
+        description="Chinese words, tags and dependencies, reranked with machine English.",
+        license="CC BY-SA 4.0",
+        requirements=["spacy-bitrerank"],
+    )
+    with atomic_folder(output, marker="meta.json") as folder:
+        nlp.to_disk(folder)
+        # Of the strings, which are mostly the corpora's words, only the labels are needed.
+        srsly.write_json(folder / "vocab" / "strings.json", sorted(_labels(nlp.meta["labels"])))
+        shutil.copyfile(card, folder / CARD)
+
+
+def _labels(labels: dict[str, list[str]]) -> set[str]:
+    return {label for own in labels.values() for label in own}
+
+
+if __name__ == "__main__":
+    typer.run(bundle)
