@@ -21,7 +21,7 @@ def train(
         None, help="A pipeline that finds the source words. By default, spaCy's tokenizer."
     ),
     lm_text: Path | None = typer.Option(None, help="More raw text in the target language."),
-    lm_order: int = typer.Option(4, min=1, help="The order of the language model."),
+    lm_order: int = typer.Option(3, min=1, help="The order of the language model."),
 ) -> None:
     """Train a translation system from line-parallel text."""
     from ..workflows import mt

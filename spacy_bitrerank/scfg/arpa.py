@@ -27,14 +27,15 @@ def write_arpa(lm: LanguageModel, path: str | Path) -> None:
         texts.append(spellings[word] if context == ROOT else f"{texts[context]} {spellings[word]}")
         lengths.append(lengths[context] + 1)
     sections = [np.flatnonzero(np.equal(lengths, n)) for n in range(1, lm.order + 1)]
+    scores, backoffs = lm.scores.astype(np.float32), lm.backoffs.astype(np.float32)
     with write_text(path) as out:
         out.write("\\data\\\n")
         out.writelines(f"ngram {n}={len(nodes)}\n" for n, nodes in enumerate(sections, 1))
         for n, nodes in enumerate(sections, 1):
             out.write(f"\n\\{n}-grams:\n")
             for node in nodes:
-                backoff = f"\t{lm.backoffs[node]!s}" if n < lm.order else ""
-                out.write(f"{lm.scores[node]!s}\t{texts[node]}{backoff}\n")
+                backoff = f"\t{backoffs[node]!s}" if n < lm.order else ""
+                out.write(f"{scores[node]!s}\t{texts[node]}{backoff}\n")
         out.write("\n\\end\\\n")
 
 

@@ -24,9 +24,9 @@ class Pruning(NamedTuple):
     per_source: int = 12
     #: The least count of a rule with gaps, for each of its source words.
     min_gapped: int = 3
-    #: The same for any other rule that has an unlinked source word, or more than `max_sure` words.
-    min_doubtful: int = 2
-    max_sure: int = 2
+    #: The least count of any other rule, unless one target word is linked to all its source words.
+    #: Only such a rule says something that smaller ones cannot.
+    min_composed: int = 2
     #: The least share of its source side's count that a rule has.
     min_share: float = 0.005
     #: The same for a rule that drops a word.
@@ -81,17 +81,13 @@ def _survivors(chunks: Iterator[Instances], pruning: Pruning) -> tuple[np.ndarra
         new = _firsts(ids, n_known)
         sources, targets = found.sources[new], found.targets[new]
         is_gapped = (sources == ~0).any(axis=1)
-        n_words = (sources != PAD).sum(axis=1)
-        is_doubtful = (n_words > pruning.max_sure) | (n_words > _n_linked(found.links[new]))
+        n_words = (sources >= 0).sum(axis=1)
+        needed = np.where(_is_one_unit(found.links[new], n_words), 1, pruning.min_composed)
         facts.append(
             (
                 source_sides.add(_fingerprints(sources)),
                 target_sides.add(_fingerprints(targets)),
-                np.where(
-                    is_gapped,
-                    pruning.min_gapped * (sources >= 0).sum(axis=1),
-                    np.where(is_doubtful, pruning.min_doubtful, 1),
-                ).astype(np.int32),
+                np.where(is_gapped, pruning.min_gapped * n_words, needed).astype(np.int32),
                 targets[:, 0] == PAD,
             )
         )
@@ -114,10 +110,12 @@ def _survivors(chunks: Iterator[Instances], pruning: Pruning) -> tuple[np.ndarra
     )
 
 
-def _n_linked(links: np.ndarray) -> np.ndarray:
-    """How many source words have a link."""
-    rows = links[:, None] >> (MAX_TARGET * np.arange(MAX_SOURCE))
-    return np.count_nonzero(rows & ((1 << MAX_TARGET) - 1), axis=1)
+def _is_one_unit(links: np.ndarray, n_words: np.ndarray) -> np.ndarray:
+    """Whether some target word is linked to each of the first `n_words` source symbols."""
+    shared = links & ((1 << MAX_TARGET) - 1)
+    for i in range(1, MAX_SOURCE):
+        shared = np.where(i < n_words, shared & (links >> (MAX_TARGET * i)), shared)
+    return shared != 0
 
 
 def _firsts(ids: np.ndarray, n_known: int) -> np.ndarray:

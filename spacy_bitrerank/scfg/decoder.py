@@ -61,8 +61,7 @@ class Decoder:
         self.known_words = frozenset(grammar.source_words[word] for word in alone.tolist())
 
         index, sides = _source_trie(sources)
-        rules = self._scored_rules()
-        promise = rules.records["score"] + self._weight("lm") * _fluency(rules, lm.automaton)
+        rules, promise = self._scored_rules()
         self._ranking = np.lexsort((-promise, sides)).astype(np.int32)
         self._rules = Rules(rules.records[self._ranking], rules.symbols)
         sides = sides[self._ranking]
@@ -112,22 +111,23 @@ class Decoder:
     def _weight(self, name: str) -> float:
         return float(self.weights.get(name, 0.0))
 
-    def _scored_rules(self) -> Rules:
-        grammar, targets = self.grammar, self.grammar.targets
-        symbols, is_word = targets.values.copy(), targets.values >= 0
-        symbols[is_word] = np.array(self.lm.encode(grammar.target_words))[symbols[is_word]]
-        owners = targets.owners()
+    def _scored_rules(self) -> tuple[Rules, np.ndarray]:
+        """The rules in the grammar's order, and their scores with a guess at their fluency."""
+        grammar = self.grammar
         records = np.zeros(len(grammar), RULE)
         records["label"] = grammar.left_sides
-        records["start"], records["stop"] = targets.offsets[:-1], targets.offsets[1:]
-        records["gaps"] = np.bincount(owners[~is_word], minlength=len(grammar))
-        features = grammar.features | {
-            "words": targets.lengths() - records["gaps"],
-            "unknown_words": np.bincount(owners[symbols == UNKNOWN], minlength=len(grammar)),
-        }
-        for name, values in features.items():
-            records["score"] += self._weight(name) * values
-        return Rules(records, symbols)
+        records["start"], records["stop"] = (
+            grammar.targets.offsets[:-1],
+            grammar.targets.offsets[1:],
+        )
+        for name, values in grammar.features.items():
+            records["score"] += self._weight(name) * values.astype(np.float32)
+        rules = Rules(records, grammar.targets.values.copy())
+        lm_ids = np.array(self.lm.encode(grammar.target_words), np.int32)
+        weights = self._weight("words"), self._weight("unknown_words"), self._weight("lm")
+        promise = np.empty(len(grammar), np.float32)
+        _score_words(rules, lm_ids, self.lm.automaton, weights, promise)
+        return rules, promise
 
     def _compile(self, rule: Rule) -> tuple[float, int, list[int]]:
         """The score, label and target symbols of an option's rule."""
@@ -204,7 +204,7 @@ def pass_through(word: str) -> Rule:
 
 def _source_trie(sources: Rows) -> tuple[Index, np.ndarray]:
     """The trie's edges, and the node at which each source side ends."""
-    index, lengths = Index(), sources.lengths()
+    index, lengths = Index(room=sources.size), sources.lengths()
     nodes = np.full(sources.size, TRIE_ROOT, np.int32)
     for depth in range(lengths.max(initial=0)):
         longer = np.flatnonzero(lengths > depth)
@@ -213,20 +213,25 @@ def _source_trie(sources: Rows) -> tuple[Index, np.ndarray]:
     return index, nodes
 
 
-def _fluency(rules: Rules, lm: Automaton) -> np.ndarray:
-    """The language model's score for each rule's words, out of context."""
-    scores = np.zeros(len(rules.records), np.float32)
-    _add_fluency(rules, lm, scores)
-    return scores
-
-
 @in_place
-def _add_fluency(rules: Rules, lm: Automaton, scores: np.ndarray) -> None:
-    for number in range(len(scores)):
-        state = np.int64(ROOT)
-        for place in range(rules.records[number].start, rules.records[number].stop):
+def _score_words(
+    rules: Rules,
+    lm_ids: np.ndarray,
+    lm: Automaton,
+    weights: tuple[float, float, float],
+    promise: np.ndarray,
+) -> None:
+    """Give the rules the language model's word ids, and all that follows from their target side."""
+    word_weight, unknown_weight, lm_weight = weights
+    for number in range(len(rules.records)):
+        rule, state, fluency = rules.records[number], np.int64(ROOT), 0.0
+        for place in range(rule.start, rule.stop):
             if rules.symbols[place] < 0:
+                rule.gaps += 1
                 state = np.int64(ROOT)
             else:
-                score, state = advance(lm, state, np.int64(rules.symbols[place]))
-                scores[number] += score
+                word = rules.symbols[place] = lm_ids[rules.symbols[place]]
+                rule.score += word_weight + unknown_weight * (word == UNKNOWN)
+                score, state = advance(lm, state, np.int64(word))
+                fluency += score
+        promise[number] = rule.score + lm_weight * fluency

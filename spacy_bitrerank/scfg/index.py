@@ -23,12 +23,11 @@ def unpack(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 @in_place
 def _place(slots: np.ndarray, key: int) -> int:
     """The slot that holds `key`, or else the free one where it belongs."""
-    mask = len(slots) - 1
     mixed = np.uint64(key) * _GOLDEN
     mixed = (mixed ^ (mixed >> np.uint64(32))) * _GOLDEN
-    place = np.int64(mixed >> np.uint64(32)) & mask
+    place = np.int64(((mixed >> np.uint64(32)) * np.uint64(len(slots))) >> np.uint64(32))
     while slots[place].id != ABSENT and slots[place].key != key:
-        place = (place + 1) & mask
+        place = place + 1 if place + 1 < len(slots) else 0
     return int(place)
 
 
@@ -58,9 +57,9 @@ def _add_all(slots: np.ndarray, size: int, keys: np.ndarray, ids: np.ndarray) ->
 class Index:
     """Numbers keys from 0 in the order of their first appearance."""
 
-    def __init__(self) -> None:
+    def __init__(self, room: int = 0) -> None:
         self._size = 0
-        self._allocate(0)
+        self._allocate(room)
 
     def __len__(self) -> int:
         return self._size
@@ -69,7 +68,7 @@ class Index:
         """The number of each key, new or not."""
         if self._size + len(keys) > _MAX_LOAD * len(self.slots):
             known = self.keys()
-            self._allocate(self._size + len(keys))
+            self._allocate(max(self._size + len(keys), 2 * self._size))
             _add_all(self.slots, 0, known, np.empty(len(known), np.int32))
         ids = np.empty(len(keys), np.int32)
         self._size = _add_all(self.slots, self._size, keys, ids)
@@ -89,5 +88,5 @@ class Index:
         return keys
 
     def _allocate(self, room: int) -> None:
-        self.slots = np.zeros(2 << int(room / _MAX_LOAD / 2).bit_length(), _SLOT)
+        self.slots = np.zeros(int(room / _MAX_LOAD) + 2, _SLOT)
         self.slots["id"] = ABSENT

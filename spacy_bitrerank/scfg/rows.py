@@ -15,24 +15,24 @@ class Rows(NamedTuple):
 
     @staticmethod
     def from_lengths(lengths: np.ndarray, values: np.ndarray) -> "Rows":
-        offsets = np.zeros(len(lengths) + 1, np.int64)
+        offsets = np.zeros(len(lengths) + 1, np.int32 if len(values) < 2**31 else np.int64)
         np.cumsum(lengths, out=offsets[1:])
         return Rows(offsets, values)
 
     @staticmethod
     def from_lists(lists: Iterable[Sequence[int]]) -> "Rows":
-        offsets, values = array("q", [0]), array("i")
+        lengths, values = array("i"), array("i")
         for row in lists:
             values.extend(row)
-            offsets.append(len(values))
-        return Rows(np.array(offsets, np.int64), np.array(values, np.int32))
+            lengths.append(len(row))
+        return Rows.from_lengths(np.array(lengths, np.int32), np.array(values, np.int32))
 
     @property
     def size(self) -> int:
         return len(self.offsets) - 1
 
     def lengths(self) -> np.ndarray:
-        return np.diff(self.offsets)
+        return np.diff(self.offsets).astype(np.int64)
 
     def owners(self) -> np.ndarray:
         """The row of each value."""

@@ -76,5 +76,5 @@ def _array(planes: bytes, dtype: np.dtype, shape: list[int]) -> np.ndarray:
 
 
 def rounded(values: np.ndarray, steps: int = 32) -> np.ndarray:
-    """Round to multiples of 1/`steps`, so that the values take little room in a file."""
-    return (np.round(values * steps) / steps).astype(np.float32)
+    """Round to multiples of 1/`steps`, so that the values take little room."""
+    return (np.round(values * steps) / steps).astype(np.float16)

@@ -12,7 +12,7 @@ from .dictionary import dictionary
 from .protocols import Link, Translation, Words
 from .system import System
 
-POP_LIMIT = 12
+POP_LIMIT = 16
 #: The most words that a rule other than glue may cover.
 MAX_SPAN = 10
 _SENTENCE_ENDS = frozenset(".!?")

@@ -22,7 +22,7 @@ from .statistical import StatisticalAligner
 from .system import System
 from .weights import DEFAULT_WEIGHTS
 
-LM_ORDER = 4
+LM_ORDER = 3
 #: Longer n-grams that are seen once add much size and little else.
 _LM_MIN_COUNT = 2
 _BATCH = 2000
@@ -110,7 +110,7 @@ def _confirmation(grammar: Grammar, words: Dictionary) -> dict[str, np.ndarray]:
     has_gloss = np.array([bool(words.glosses(word)) for word in grammar.source_words], bool)
     listed = linked & has_gloss[np.maximum(symbols, 0)]
     right, wrong = (
-        np.bincount(grammar.sources.owners(), listed & holds, len(grammar)).astype(np.float32)
+        np.bincount(grammar.sources.owners(), listed & holds, len(grammar)).astype(np.float16)
         for holds in (confirmed, ~confirmed)
     )
     return {

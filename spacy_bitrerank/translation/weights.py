@@ -1,33 +1,37 @@
-"""The feature weights that a new system gets, chosen for BLEU on Chinese-English news."""
+"""The feature weights that a new system gets.
+
+They were chosen for BLEU on held-out Chinese-English news and travel text, except that leaving a
+source word unlinked costs more than BLEU would have it, since the reranker needs the links.
+"""
 
 DEFAULT_WEIGHTS = {
     # The decoder's own.
     "lm": 1.0,
-    "words": 1.13,
-    "unknown_words": -0.11,
-    "glue": -0.18,
+    "words": 0.83,
+    "unknown_words": 0.08,
+    "glue": -0.3,
     "pass_through": -3.0,
     # Of rules from the bitext.
-    "target_given_source": 0.94,
-    "source_given_target": 0.37,
-    "lexical_target": 0.19,
-    "lexical_source": 0.12,
-    "unlinked_target": -0.09,
-    "unlinked_source": 0.1,
-    "rarity": -0.63,
-    "phrase": -0.39,
-    "gapped": -1.77,
-    "reordering": 0.43,
-    "dropping": -1.39,
-    "confirmed": -0.11,
-    "unconfirmed": 0.32,
-    "unconfirmed_rare": -1.01,
+    "target_given_source": 0.73,
+    "source_given_target": 0.34,
+    "lexical_target": 0.08,
+    "lexical_source": 0.15,
+    "unlinked_target": 0.17,
+    "unlinked_source": 0.35,
+    "rarity": -0.89,
+    "phrase": -0.94,
+    "gapped": -2.2,
+    "reordering": 0.26,
+    "dropping": -1.2,
+    "confirmed": 0.24,
+    "unconfirmed": 0.2,
+    "unconfirmed_rare": -1.16,
     # Of rules from the dictionary.
-    "gloss": -2.93,
-    "gloss_rank": -1.29,
-    "gloss_length": -0.81,
-    "gloss_of_known": -1.43,
-    "gloss_joins": 0.45,
-    "inflected": -1.0,
-    "name": 0.0,
+    "gloss": -3.5,
+    "gloss_rank": -1.72,
+    "gloss_length": -1.54,
+    "gloss_of_known": -1.62,
+    "gloss_joins": 0.64,
+    "inflected": -1.06,
+    "name": -0.02,
 }

@@ -1,0 +1,106 @@
+"""Quality, speed and size of the built-in translator, and the aligner's error rate.
+
+python benchmarks/translator.py translate SYSTEM SOURCE REFERENCE --segmenter PIPELINE
+python benchmarks/translator.py align DATA --pairs 30000
+"""
+
+import multiprocessing
+import tempfile
+import time
+from itertools import islice
+from pathlib import Path
+
+import typer
+
+from spacy_bitrerank.files import read_lines
+
+app = typer.Typer(add_completion=False)
+
+
+def _timed_translation(system, sentences, pop_limit):
+    from spacy_bitrerank.translation.builtin import POP_LIMIT, SCFGTranslator
+
+    start = time.process_time()
+    translator = SCFGTranslator(pop_limit or POP_LIMIT).from_disk(system)
+    translator(sentences[:1])
+    ready = time.process_time()
+    translator.from_disk(system)
+    loaded = time.process_time()
+    texts = [translation.text for translation in translator(sentences)]
+    speed = sum(map(len, sentences)) / (time.process_time() - loaded)
+    print(f"first sentence after {ready - start:.2f} s; loading alone {loaded - ready:.2f} s")
+    status = Path("/proc/self/status").read_text()
+    print(f"{speed:,.0f} words/s; {int(status.split('VmRSS:')[1].split()[0]) // 1024} MB resident")
+    return texts
+
+
+@app.command()
+def translate(
+    system: Path, source: Path, reference: Path, segmenter: str = "zh", pop_limit: int = 0
+):
+    """BLEU and chrF. Speed and memory are those of a process that only translates."""
+    from sacrebleu import BLEU, CHRF
+
+    import spacy_bitrerank
+    from spacy_bitrerank.workflows.mt import tokenize
+
+    sentences = tokenize(spacy_bitrerank.load(segmenter), list(read_lines(source)))
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        texts = pool.apply(_timed_translation, (system, sentences, pop_limit))
+    print(f"{sum(file.stat().st_size for file in system.iterdir()) / 1e6:.1f} MB on disk")
+    for metric in BLEU(lowercase=True), CHRF():
+        print(metric.corpus_score(texts, [list(read_lines(reference))]), metric.get_signature())
+
+
+def _error_rate(found, gold_lines):
+    hits = total = 0
+    for links, line in zip(found, gold_lines, strict=True):
+        named = {f"{j + 1}-{i + 1}" for i, j, *_ in links}
+        sure, possible = set(line.split()), set(line.replace("p", "-").split())
+        hits += len(named & sure) + len(named & possible)
+        total += len(named) + len(sure & possible)
+    return 100 * (1 - hits / total)
+
+
+def _own_links(pairs, n_test):
+    from spacy_bitrerank.translation.statistical import StatisticalAligner
+
+    aligner = StatisticalAligner("fr", "en")
+    aligner.fit(pairs)
+    return aligner(pairs[:n_test])
+
+
+def _fast_align_links(pairs, n_test):
+    import systran_align
+
+    pairs = [[[word.lower() for word in side] for side in pair] for pair in pairs if all(pair)]
+    with tempfile.TemporaryDirectory() as folder:
+        text, forward, backward = (f"{folder}/{name}" for name in ("text", "forward", "backward"))
+        Path(text).write_text("".join(f"{' '.join(s)} ||| {' '.join(t)}\n" for s, t in pairs))
+        systran_align.generate_alignment_probabilities(
+            text,
+            forward,
+            backward,
+            favor_diagonal=True,
+            optimize_tension=True,
+            variational_bayes=True,
+        )
+        aligner = systran_align.Aligner(forward, backward)
+    return [aligner.align(*pair)["alignments"] for pair in pairs[:n_test]]
+
+
+@app.command()
+def align(data: Path, pairs: int = 30_000, peer: bool = False):
+    """AER on the Hansards gold links. --peer adds fast_align (pip install systran-align)."""
+    gold = data / "alignments" / "hansards-fr-en"
+    test = [line.split("|||")[::-1] for line in read_lines(gold / "enfr.src-tgt")]
+    sides = (read_lines(data / "bitext" / "fr-en" / f"hansards.{lang}.gz") for lang in ("fr", "en"))
+    bitext = [(s.split(), t.split()) for s, t in [*test, *islice(zip(*sides, strict=True), pairs)]]
+    for name, method in [("bitrerank", _own_links), ("fast_align", _fast_align_links)][: 1 + peer]:
+        start = time.process_time()
+        error = _error_rate(method(bitext, len(test)), read_lines(gold / "enfr.gold"))
+        print(f"{name}: AER {error:.1f} in {time.process_time() - start:.0f} s")
+
+
+if __name__ == "__main__":
+    app()

@@ -1,0 +1,103 @@
+import pickle
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from spacy_bitrerank.errors import BitrerankError
+from spacy_bitrerank.translation.builtin import SCFGTranslator
+from spacy_bitrerank.translation.protocols import Translation
+from spacy_bitrerank.translation.training import train_system
+
+
+@pytest.fixture(scope="module")
+def translator(system):
+    return SCFGTranslator().from_disk(system)
+
+
+def linked(translator, sentence):
+    words = sentence.split()
+    [translation] = translator([words])
+    return {(words[i], translation.tokens[j]) for i, j, _ in translation.links}
+
+
+@pytest.mark.parametrize(
+    ("source", "text"),
+    [
+        ("我们 喜欢 汤姆 的 猫 。", "We like cat of Tom."),
+        ("我們 喜歡 醫生 的 車 。", "We like car of doctor."),
+        ("我们 2031 年 来 。", "We came in 2031."),
+        ("我们 喜欢 北京 。", "We like Beijing."),
+        ("我们 喜欢 王小明 。", "We like Wang Xiaoming."),
+        ("我们 喜欢 北京猫 。", "We like Beijing cat."),
+        ("iPhone", "iPhone"),
+    ],
+)
+def test_translates(translator, source, text):
+    assert translator([source.split()])[0].text == text
+
+
+def test_links_survive_reordering_splitting_and_joining(translator):
+    assert linked(translator, "老师 的 书") >= {("老师", "teacher"), ("的", "of")}
+    assert linked(translator, "北京猫") == {("北京猫", "Beijing"), ("北京猫", "cat")}
+    assert linked(translator, "毛 泽东") == {("毛", "Mao"), ("泽东", "Zedong")}
+
+
+@pytest.mark.parametrize(
+    "word",
+    ["|||", "[X]", "[X,1]", "<s>", "</s>", "<unk>", "ＮＢＡ", "https://a.org/B?c=1", "😀", "＆"],
+)
+def test_unknown_words_pass_through_as_written(translator, word):
+    assert (word, word) in linked(translator, f"我们 喜欢 {word} 。")
+
+
+@given(st.lists(st.sampled_from(["我们", "的", "李", "年", " "]) | st.text(max_size=4), max_size=8))
+def test_any_words_give_valid_links(translator, words):
+    [translation] = translator([words])
+    assert list(translation.links) == sorted(translation.links)
+    for i, j, strength in translation.links:
+        assert words[i].strip() and translation.tokens[j] and 0 < strength <= 1
+
+
+def test_empty_and_long_sentences(translator):
+    empty, long = translator([[], ["我们", "喜欢", "汤姆", "的", "猫", "。"] * 100])
+    assert empty == Translation("", (), ())
+    assert long.text == " ".join(["We like cat of Tom."] * 100)
+
+
+def test_copies_threads_and_batches_agree(translator, bitext, system, tmp_path):
+    sentences = [source[::-1] for source, _ in bitext]
+    expected = translator(sentences)
+    translator.to_disk(tmp_path)
+    for file in system.iterdir():
+        assert (tmp_path / file.name).read_bytes() == file.read_bytes()
+    copy = pickle.loads(pickle.dumps(translator))
+    assert (copy.source_lang, copy.target_lang) == ("zh", "en")
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(lambda words: copy([words])[0], sentences[::-1])) == expected[::-1]
+
+
+def test_markup_is_ordinary_text_in_training_too(tmp_path):
+    marks = {"|||": "<unk>", "[X]": "</s>", "<s>": "[X,1]"}
+    pairs = [([a], [b]) for a, b in marks.items()]
+    train_system(pairs, "xx", "xx").save(tmp_path)
+    [translation] = SCFGTranslator().from_disk(tmp_path)([list(marks)])
+    assert [token.lower() for token in translation.tokens] == ["<unk>", "</s>", "[x,1]"]
+
+
+def test_an_empty_translator_says_so(tmp_path):
+    with pytest.raises(BitrerankError, match="has no system"):
+        SCFGTranslator()([["你好"]])
+    with pytest.raises(BitrerankError, match="no such model file"):
+        SCFGTranslator().from_disk(tmp_path)
+
+
+def test_needs_neither_spacy_nor_torch():
+    code = (
+        "import sys, spacy_bitrerank.translation.builtin, spacy_bitrerank.translation.training;"
+        "print({'spacy', 'torch'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
