@@ -24,13 +24,12 @@ def _timed_translation(system, sentences, pop_limit):
     translator = SCFGTranslator(pop_limit or POP_LIMIT).from_disk(system)
     translator(sentences[:1])
     ready = time.process_time()
-    translator.from_disk(system)
-    loaded = time.process_time()
     texts = [translation.text for translation in translator(sentences)]
-    speed = sum(map(len, sentences)) / (time.process_time() - loaded)
-    print(f"first sentence after {ready - start:.2f} s; loading alone {loaded - ready:.2f} s")
-    status = Path("/proc/self/status").read_text()
-    print(f"{speed:,.0f} words/s; {int(status.split('VmRSS:')[1].split()[0]) // 1024} MB resident")
+    done = time.process_time()
+    peak = int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) // 1024
+    print(f"{sum(map(len, sentences)) / (done - ready):,.0f} words/s; {peak} MB at the peak")
+    translator.from_disk(system)
+    print(f"loading {time.process_time() - done:.2f} s; first sentence {ready - start:.2f} s")
     return texts
 
 

@@ -8,4 +8,4 @@ def progress_bar(steps: Sequence, name: str) -> Iterable:
     """Shown only for jobs that take a while, and rarely redrawn unless a terminal shows it."""
     from tqdm import tqdm
 
-    return tqdm(steps, name, delay=2, mininterval=0.2 if sys.stderr.isatty() else 20)
+    return tqdm(steps, name, delay=2, mininterval=0.2 if sys.stderr.isatty() else 5)

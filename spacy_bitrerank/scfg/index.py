@@ -25,10 +25,10 @@ def _place(slots: np.ndarray, key: int) -> int:
     """The slot that holds `key`, or else the free one where it belongs."""
     mixed = np.uint64(key) * _GOLDEN
     mixed = (mixed ^ (mixed >> np.uint64(32))) * _GOLDEN
-    place = np.int64(((mixed >> np.uint64(32)) * np.uint64(len(slots))) >> np.uint64(32))
+    place = int(np.int64(((mixed >> np.uint64(32)) * np.uint64(len(slots))) >> np.uint64(32)))
     while slots[place].id != ABSENT and slots[place].key != key:
         place = place + 1 if place + 1 < len(slots) else 0
-    return int(place)
+    return place
 
 
 @in_place

@@ -7,9 +7,9 @@ source word unlinked costs more than BLEU would have it, since the reranker need
 DEFAULT_WEIGHTS = {
     # The decoder's own.
     "lm": 1.0,
-    "words": 0.83,
+    "words": 0.93,
     "unknown_words": 0.08,
-    "glue": -0.3,
+    "glue": -0.5,
     "pass_through": -3.0,
     # Of rules from the bitext.
     "target_given_source": 0.73,
@@ -17,17 +17,17 @@ DEFAULT_WEIGHTS = {
     "lexical_target": 0.08,
     "lexical_source": 0.15,
     "unlinked_target": 0.17,
-    "unlinked_source": 0.35,
+    "unlinked_source": 0.1,
     "rarity": -0.89,
     "phrase": -0.94,
-    "gapped": -2.2,
+    "gapped": -2.8,
     "reordering": 0.26,
-    "dropping": -1.2,
+    "dropping": -1.6,
     "confirmed": 0.24,
     "unconfirmed": 0.2,
     "unconfirmed_rare": -1.16,
     # Of rules from the dictionary.
-    "gloss": -3.5,
+    "gloss": -3.8,
     "gloss_rank": -1.72,
     "gloss_length": -1.54,
     "gloss_of_known": -1.62,

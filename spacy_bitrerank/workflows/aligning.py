@@ -13,8 +13,6 @@ from ..translation.protocols import Link, Words
 from ..translation.statistical import LEXICON_FILE, MAX_CELLS, StatisticalAligner
 from .bitext import read_parallel
 
-#: Where a pipeline keeps its translation system.
-_IN_PIPELINE = Path("bitrerank", "translation")
 _DEFAULT_MODEL = "zh"
 _ANY_LANGUAGE = "xx"
 #: A model suits a text if it knows this share of the words on each side.
@@ -62,11 +60,8 @@ def _align(
 
 
 def _stored_lexicon(model: str) -> Lexicon | None:
-    place = pretrained.locate(model)
-    for folder in place, place / _IN_PIPELINE:
-        if (folder / LEXICON_FILE).exists():
-            return Lexicon.load(folder / LEXICON_FILE)
-    return None
+    path = pretrained.locate_system(model) / LEXICON_FILE
+    return Lexicon.load(path) if path.exists() else None
 
 
 def _suits(lexicon: Lexicon, pairs: Sequence[tuple[Words, Words]]) -> bool:
