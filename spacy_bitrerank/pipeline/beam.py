@@ -12,6 +12,7 @@ from spacy.tokens import Doc
 from spacy.util import minibatch
 
 from ..parsing.trees import ROOT, Candidate, roots, with_one_root
+from .encoders import encode_for
 from .sentences import set_trees
 
 _FEATURES = [NORM, LEMMA, TAG, POS, MORPH]
@@ -31,10 +32,7 @@ def beam_trees(
     assert isinstance(parser, DependencyParser)
     results = []
     for batch in minibatch(_on_their_own(docs, sentences), _SENTENCES_AT_ONCE):
-        small = [doc for doc, _ in batch]
-        for _, encoder in nlp.components:
-            if name in getattr(encoder, "listening_components", ()):
-                small = list(encoder.pipe(small))  # type: ignore[attr-defined]
+        small = encode_for(nlp, name, [doc for doc, _ in batch])
         beams = parser.beam_parse(small, beam_width=width, beam_density=0.0)
         unparsed = [doc for doc, (_, tree) in zip(small, batch, strict=True) if tree is None]
         if unparsed:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import compress
 
 import numpy as np
 from spacy.language import Language
@@ -13,6 +12,7 @@ from spacy.util import registry
 from ..errors import BitrerankError
 from ..parsing.trees import Candidate
 from .beam import beam_trees
+from .encoders import encode_for
 from .graph_parser import GraphParser
 from .sentences import parse_in_pieces
 
@@ -63,9 +63,9 @@ class ParserCandidates:
             )
         parser = nlp.get_pipe(names[-1])
         if isinstance(parser, GraphParser):
-            if not all(doc.has_annotation("DEP") for doc in compress(docs, sentences)):
-                # Its encoder has not run either, and a listener would silently read zeros.
-                raise BitrerankError(f"Run {names[-1]!r} on the Doc before bitrerank.")
+            if not all(map(parser.has_parsed, docs)):
+                # A listener would silently read zeros, or another encoder's output.
+                docs = encode_for(nlp, names[-1], [doc.copy() for doc in docs])
             return parser.k_best(docs, sentences, k)
         width = max(self.beam_width, k)
         return parse_in_pieces(

@@ -64,9 +64,9 @@ def new_sentence(span: Span) -> Sentence:
         while after < len(doc) and doc[after].is_space:
             gap, after = gap + doc[after].text_with_ws, after + 1
         row = [str(number), word.text, *[EMPTY] * 8]
-        if not gap:
+        if not gap and after < len(doc):
             row[MISC] = NO_SPACE
-        elif gap != " ":
+        elif gap not in ("", " "):
             escaped = (_ESCAPES.get(space, f"\\u{ord(space):04X}") for space in gap)
             row[MISC] = "SpacesAfter=" + "".join(escaped)
         sentence.rows.append(row)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from itertools import chain, islice
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from spacy.language import Language
@@ -39,6 +40,8 @@ subword_features = true
 [scorer]
 @scorers = "spacy_bitrerank.tree_scorer.v1"
 """
+
+_PARSED: WeakKeyDictionary[Doc, tuple["GraphParser", Any]] = WeakKeyDictionary()
 
 
 @registry.architectures("spacy_bitrerank.Biaffine.v1")
@@ -136,6 +139,12 @@ class GraphParser(TrainablePipe):
     def set_annotations(self, docs: Iterable[Doc], parses: list[tuple]) -> None:
         for doc, (sentences, trees) in zip(docs, parses, strict=True):
             set_trees(doc, sentences, trees)
+            _PARSED[doc] = self, doc.tensor
+
+    def has_parsed(self, doc: Doc) -> bool:
+        """Whether the Doc still holds the encoding from which this parser made its trees."""
+        parser, tensor = _PARSED.get(doc, (None, None))
+        return parser is self and tensor is doc.tensor
 
     def update(
         self,

@@ -7,6 +7,7 @@ import srsly
 import typer
 
 from .. import __version__, load
+from ..errors import report_without_traceback
 from ..files import atomic_folder
 from ..networks import round_weights, unwrap
 from ..pipeline.corpus import Corpus
@@ -46,4 +47,5 @@ def _labels(labels: dict[str, list[str]]) -> set[str]:
 
 
 if __name__ == "__main__":
+    report_without_traceback()
     typer.run(bundle)

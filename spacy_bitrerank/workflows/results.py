@@ -9,6 +9,7 @@ import typer
 from tqdm import tqdm
 
 from .. import load
+from ..errors import report_without_traceback
 from ..files import write_text
 from ..pipeline.controls import Setting
 from ..pipeline.evaluation import evaluate
@@ -87,4 +88,5 @@ def main(
 
 
 if __name__ == "__main__":
+    report_without_traceback()
     typer.run(main)

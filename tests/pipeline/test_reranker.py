@@ -154,6 +154,12 @@ def test_attributes_survive_docbin_and_joining(nlp):
     assert annotations(Doc.from_docs([doc, doc])) == annotations(doc) * 2
 
 
+def test_a_doc_that_has_lost_its_encoding_gets_the_same_candidates(nlp):
+    stored = DocBin(docs=[nlp(TEXT, disable=["bitrerank"])])
+    (restored,) = stored.get_docs(nlp.vocab)
+    assert annotations(nlp.get_pipe("bitrerank")(restored)) == annotations(nlp(TEXT))
+
+
 def test_links_follow_merged_words(nlp):
     doc = Doc(nlp.vocab, ["我", "喜欢", "猫"], [False] * 3)
     doc._.translation, doc[:]._.alignment = "I like cats", [(0, 0), (1, 1), (2, 2)]

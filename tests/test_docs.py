@@ -1,0 +1,47 @@
+"""The manual's examples, run as written."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import spacy
+
+from spacy_bitrerank.files import read_lines
+
+ROOT = Path(__file__).parent.parent
+
+
+def blocks(page, language):
+    return re.findall(f"```{language}\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/parsing.md"])
+def test_python_examples_run(page, capsys):
+    exec("\n".join(blocks(page, "python")), {})
+    assert "Beijing" in capsys.readouterr().out
+
+
+@pytest.mark.corpora
+def test_the_recipe_for_another_language_pair(data, tmp_path):
+    for split in ("train", "dev"):
+        text = (data / f"treebanks/UD_French-Sequoia/fr_sequoia-ud-{split}.conllu").read_text(
+            "utf-8"
+        )
+        (tmp_path / f"{split}.conllu").write_text("\n\n".join(text.split("\n\n")[:60]), "utf-8")
+    for lang in ("fr", "en"):
+        lines = list(read_lines(data / f"bitext/fr-en/tatoeba.{lang}.gz"))[::100]
+        (tmp_path / f"bitext.{lang}").write_text("\n".join(lines), "utf-8")
+    shutil.copytree(ROOT / "configs", tmp_path / "configs")
+    (recipe,) = [block for block in blocks("docs/training.md", "sh") if "--nlp.lang fr" in block]
+    short = {
+        "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]]),
+        "SPACY_CONFIG_OVERRIDES": "--training.max_steps 30 --training.eval_frequency 10",
+    }
+    subprocess.run(["bash", "-ec", recipe], cwd=tmp_path, env=os.environ | short, check=True)
+    doc = spacy.load(tmp_path / "reranked" / "model-best")("Je vois la maison.")
+    assert "house" in doc._.translation
+    assert len(doc[:]._.candidates) == 12
