@@ -14,7 +14,7 @@ vars:
     --paths.train corpus/quick/treebank/train.conllu --paths.dev corpus/quick/treebank/dev.conllu
     --paths.segmenter training/quick/segmenter/model-best
     --paths.translator training/quick/translator --paths.cache training/quick/jackknife
-    --corpora.train.folds 2 --training.max_epochs 4 --training.eval_frequency 7
+    --corpora.train.folds 2 --training.max_epochs 4
 
 env:
   # A local copy of the corpora, to read in place of the downloads (see docs/data.md).

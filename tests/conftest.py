@@ -83,7 +83,7 @@ def train_reranker(train, bases, segmenter, system, tmp_path_factory):
             "paths__translator": str(system),
             "paths__cache": str(tmp_path_factory.mktemp("cache")),
             "corpora__train__folds": 0,
-            "training__eval_frequency": 7,
+            "training__max_epochs": 4,
         }
         return train("rerank", **settings | overrides)
 

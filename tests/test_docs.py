@@ -19,8 +19,9 @@ def blocks(page, language):
     return re.findall(f"```{language}\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/parsing.md"])
-def test_python_examples_run(page, capsys):
+@pytest.mark.parametrize("page", ["README.md", "docs/parsing.md", "docs/training.md"])
+def test_python_examples_run(page, capsys, monkeypatch):
+    monkeypatch.chdir(ROOT)
     exec("\n".join(blocks(page, "python")), {})
     assert "Beijing" in capsys.readouterr().out
 
@@ -45,3 +46,16 @@ def test_the_recipe_for_another_language_pair(data, tmp_path):
     doc = spacy.load(tmp_path / "reranked" / "model-best")("Je vois la maison.")
     assert "house" in doc._.translation
     assert len(doc[:]._.candidates) == 12
+
+
+def test_the_two_reranker_configs_differ_only_in_the_segmenter():
+    chinese, spaced = (
+        spacy.util.load_config(ROOT / "configs" / f"{name}.cfg", interpolate=False)
+        for name in ("rerank", "rerank-spaced")
+    )
+    del chinese["paths"]["segmenter"], chinese["components"]["segmenter"]
+    del chinese["training"]["score_weights"]["token_f"], chinese["nlp"]["tokenizer"]
+    chinese["nlp"]["pipeline"].remove("segmenter")
+    chinese["training"]["frozen_components"].remove("segmenter")
+    chinese["nlp"]["lang"] = "xx"
+    assert chinese == spaced

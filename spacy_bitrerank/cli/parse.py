@@ -12,8 +12,10 @@ from ..files import STANDARD_STREAM, write_text
 def parse(
     file: Path = typer.Argument(STANDARD_STREAM, help="The input. By default, standard input."),
     model: str = typer.Option("zh", help="A bundled pipeline's name, or a pipeline's folder."),
-    kind: Literal["text", "lines", "conllu"] = typer.Option(
-        "text", "--input", help="Running text, one sentence a line, or CoNLL-U words."
+    kind: Literal["text", "lines", "conllu"] | None = typer.Option(
+        None,
+        "--input",
+        help="Running text, a sentence a line, or CoNLL-U. Default: text, or conllu for .conllu.",
     ),
     translations: Path | None = typer.Option(
         None, help="Your own translations: a line for each input line or CoNLL-U sentence."
@@ -35,6 +37,7 @@ def parse(
     from ..pipeline.loading import reranker_names
     from ..pipeline.outputs import parse_file
 
+    kind = kind or ("conllu" if ".conllu" in file.suffixes else "text")
     source = Source(file, kind, translations, alignments, use_given=translation == "given")
     nlp = load(model)
     if no_rerank:

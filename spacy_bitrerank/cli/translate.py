@@ -5,7 +5,7 @@ from pathlib import Path
 import typer
 
 from .. import load
-from ..files import STANDARD_STREAM, display_name, read_lines, write_text
+from ..files import STANDARD_STREAM, write_text
 
 
 def translate(
@@ -14,8 +14,8 @@ def translate(
     output: Path = typer.Option(STANDARD_STREAM, "--output", "-o", help="Where to write."),
 ) -> None:
     """Translate raw text: one line out for each line in."""
-    from ..pipeline.running import translate_lines
+    from ..pipeline.running import translate_file
 
     with write_text(output) as out:
-        for translation in translate_lines(load(model), read_lines(file), display_name(file)):
+        for translation in translate_file(load(model), file):
             out.write(translation + "\n")

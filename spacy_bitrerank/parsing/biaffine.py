@@ -22,7 +22,7 @@ from .pieces import MAX_WORDS
 from .trees import ROOT, Candidate, from_conll
 
 MISSING = -1
-GROUP_CELLS = 2048
+GROUP_CELLS = 1024
 _DISTANCES = (-20, -12, -8, -5, -4, -3, -2, -1, 0, 1, 2, 3, 4, 7, 11, 19)
 
 

@@ -1,6 +1,6 @@
 """The corpus reader for `spacy train`. Unlike spaCy's, it reads CoNLL-U and keeps translations."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -16,8 +16,9 @@ from . import records
 from .conllu import Sentence, read_conllu
 from .controls import Setting, apply_control
 from .convert import gold_doc
+from .evidence import readings
 from .extensions import register_extensions
-from .sentences import START, sentence_starts
+from .sentences import START, sentence_starts, sentence_words
 
 
 @registry.readers("spacy_bitrerank.Corpus.v1")
@@ -27,10 +28,10 @@ def corpus(
     target_lang: str = "en",
     raw: bool = False,
     sentences_per_doc: int = 1,
-) -> "Corpus":
-    return Corpus(
-        required(path, "train and --paths.dev"), translation, target_lang, raw, sentences_per_doc
-    )
+) -> Callable[[Language], Iterator[Example]]:
+    path = required(path, "train and --paths.dev")
+    # Not the Corpus itself: as an [initialize] setting, spaCy would turn a dataclass into a dict.
+    return Corpus(path, translation, target_lang, raw, sentences_per_doc).__call__
 
 
 def required(path: str | Path | None, name: str) -> Path:
@@ -67,6 +68,7 @@ class Corpus:
             for doc, reference in zip(docs, references, strict=True):
                 fields = records.TRANSLATION if self.translation == "given" else ()
                 records.copy_given(reference, doc, (*fields, "candidates"))
+                records.clear(reference, records.GIVEN)
             apply_control(nlp, docs, self.translation)
             self._examples = list(map(Example, docs, references))
         # `nlp.update` and `nlp.evaluate` work on copies, so these stay as they are.
@@ -88,10 +90,13 @@ class Corpus:
         if not self.path.is_file():
             raise BitrerankError(f"{self.path}: there is no such file.")
         for number, doc in enumerate(DocBin().from_disk(self.path).get_docs(nlp.vocab), 1):
-            if self.translation == "given" and not any(records.spans(doc, records.GIVEN)):
+            if self.translation == "given" and not all(
+                records.has_translation(each.given)
+                for each in readings([doc], [sentence_words(doc)])
+            ):
                 raise BitrerankError(
-                    f"{self.path}, Doc {number}: given translations were asked for, but it has "
-                    "none. Set sent._.translation, and save with DocBin(store_user_data=True)."
+                    f"{self.path}, Doc {number}: given translations were asked for, but a sentence "
+                    "has none. Set sent._.translation, and save with DocBin(store_user_data=True)."
                 )
             yield doc
 

@@ -12,6 +12,7 @@ from ..parsing.trees import Candidate, find_fault
 from . import records
 from .records import FOUND, GIVEN, Record
 from .sentences import over_tokens, sentence_starts, set_sentence_starts
+from .tokenizer import UNSEGMENTED
 
 
 def register_extensions() -> None:
@@ -65,9 +66,11 @@ def _candidates(span: Span) -> list[Candidate]:
 
 
 def _joined(doc: Doc) -> str | None:
+    if (whole := _translation(doc[:])) is not None:
+        return whole
     sentences = doc.sents if doc.has_annotation("SENT_START") else [doc[:]]
     texts = [text for text in map(_translation, sentences) if text is not None]
-    return " ".join(filter(None, texts)) if texts else _translation(doc[:])
+    return " ".join(filter(None, texts)) if texts else None
 
 
 def _set_whole(doc: Doc, text: str | None) -> None:
@@ -108,11 +111,17 @@ def _set_alignment(span: Span, alignment: Iterable[tuple[int, int]] | None) -> N
             )
     # After parsing, the links refer to the translation that the user was shown.
     shown = {name: value for name, value in _record(words).items() if name in ("text", "tokens")}
+    if "tokens" in shown:
+        records.check_links([word.text for word in words], pairs, shown["tokens"])
     return _give(span, shown | {"links": [(places[i], j) for i, j in pairs]})
 
 
 def _set_candidates(span: Span, candidates: Iterable[Any] | None) -> None:
     places = {word.i - span.start: place for place, word in enumerate(words_of(span))}
+    if candidates and span.doc.user_data.get(UNSEGMENTED):
+        raise BitrerankError(
+            "This Doc's tokens are not words yet. Set candidates on a Doc(vocab, words=...)."
+        )
     trees = []
     for number, candidate in enumerate(candidates or ()):
         where = f"Candidate {number} of {span.text!r}"

@@ -1,6 +1,7 @@
 """The parser's input files, paired with the user's translations and links, as Docs."""
 
 import re
+from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import zip_longest
@@ -16,7 +17,7 @@ from ..files import display_name, read_lines
 from .conllu import Sentence, read_conllu
 from .convert import words_doc
 from .corpus import given_translation
-from .running import BATCH_TOKENS, check_length
+from .running import BATCH_TOKENS, read_text
 from .sentences import INSIDE, START, set_sentence_starts
 
 Kind = Literal["text", "lines", "conllu"]
@@ -68,8 +69,7 @@ class Source:
         """
         paths = [path for path in (self.path, self.translations, self.alignments) if path]
         if all(path.is_file() for path in paths):
-            for _ in self.units(nlp, target_lang):
-                pass
+            deque(self.units(nlp, target_lang), maxlen=0)
         elif len(paths) > 1:
             return list(self.units(nlp, target_lang))
         return self.units(nlp, target_lang)
@@ -88,8 +88,7 @@ class Source:
                 yield Unit(number, sentence.text, sentence)
             return
         paragraph = None
-        for number, line in enumerate(read_lines(self.path), 1):
-            check_length(nlp, line, f"{display_name(self.path)}, line {number}")
+        for number, line in enumerate(read_text(nlp, self.path), 1):
             if self.kind == "lines":
                 yield Unit(number, line.strip())
                 continue

@@ -7,8 +7,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 import srsly
 from spacy.attrs import DEP, HEAD, ORTH, SENT_START
+from spacy.tokens import Doc
 from spacy.training import Example
 
+from ..errors import BitrerankError
 from ..parsing.biaffine import MISSING
 from ..reranking.instances import Instance
 from . import records
@@ -48,6 +50,13 @@ class Lessons:
         return [lesson for key in keys for lesson in self._known[key]]
 
     def _prepare(self, examples: list[Example], upstream: list[str]) -> list[list[Lesson]]:
+        for example in examples:
+            if _has_translation(example.reference) and not _has_translation(example.predicted):
+                raise BitrerankError(
+                    f"{example.reference.text!r} has a translation on example.reference, which the "
+                    "pipeline never sees. Set it on example.predicted, or read the corpus with "
+                    "spacy_bitrerank.Corpus.v1."
+                )
         # The components before the reranker are frozen in training, so nothing has run them.
         unparsed = [eg.predicted.copy() for eg in examples if not _has_candidates(eg)]
         for name in upstream if unparsed else ():
@@ -67,6 +76,10 @@ class Lessons:
             ]
             for own in trees
         ]
+
+
+def _has_translation(doc: Doc) -> bool:
+    return any(map(records.has_translation, records.stored(doc, records.GIVEN)))
 
 
 def _has_candidates(example: Example) -> bool:

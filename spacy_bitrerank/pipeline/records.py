@@ -103,3 +103,19 @@ def _moved(links: list, before: list[int], words: Sequence[Token]) -> list[tuple
 def candidates(record: Record) -> list[Candidate]:
     trees = record.get("candidates", ())
     return [Candidate(list(heads), list(deps), *scores) for heads, deps, *scores in trees]
+
+
+def has_translation(record: Record) -> bool:
+    return any(field in record for field in TRANSLATION)
+
+
+def check_links(
+    words: Sequence[str], links: Sequence[Sequence[int]], tokens: Sequence[str]
+) -> None:
+    for source, target in links:
+        if target >= len(tokens):
+            raise BitrerankError(
+                f"The link {source}-{target} of {' '.join(words)!r} is out of range: its "
+                f"translation has {len(tokens)} tokens, counted from 0: {list(tokens)}. "
+                "Correct the link, or first set sent._.translation_tokens."
+            )

@@ -11,7 +11,7 @@ from spacy.language import Language
 from spacy.pipeline import TrainablePipe
 from spacy.tokens import Doc
 from spacy.training import Example, validate_examples, validate_get_examples
-from spacy.util import dot_to_object, minibatch, resolve_dot_names
+from spacy.util import minibatch
 from thinc.api import Config, Model, Optimizer, set_dropout_rate
 
 from ..errors import BitrerankError
@@ -34,7 +34,7 @@ MAX_K = 1000
 #: Without a dev corpus, one training sentence in this many is held out to choose beta.
 _HOLD_OUT = 10
 _FEWEST_TO_HOLD_OUT = 100
-_EXAMPLES_AT_ONCE = 256
+_EXAMPLES_AT_ONCE = 64
 
 DEFAULT_CONFIG = """
 [defaults]
@@ -103,6 +103,7 @@ class Reranker(TrainablePipe):
         self._lessons = Lessons(self.gather)
         self._dev: list[Lesson] = []
         self._held_out: set[bytes] = set()
+        self._updates = 0
         self._mix_is_stale = False
         self.gather.remembered = {}
 
@@ -127,6 +128,13 @@ class Reranker(TrainablePipe):
             names.append(name)
         return [name for name in names if not (enabled_only and name in nlp.disabled)]
 
+    def _require_weights(self) -> None:
+        if self.cfg["mix"] is None:
+            raise BitrerankError(
+                f"{self.name!r} has no weights. Initialize and train it (see docs/training.md), "
+                "or load a trained pipeline such as spacy_bitrerank.load('zh')."
+            )
+
     def predict(self, docs: Iterable[Doc]) -> list[Ranked]:
         docs = list(docs)
         sentences = readings(docs, [sentence_words(doc) for doc in docs])
@@ -134,10 +142,7 @@ class Reranker(TrainablePipe):
         if self.cfg["mix"] is None:
             # A missing parser is the first thing to mend, so it is reported first.
             self.gather.candidates(docs, sentences, upstream)
-            raise BitrerankError(
-                f"{self.name!r} has no weights. Train it with `spacy train configs/rerank.cfg`, "
-                "or load a trained pipeline such as spacy_bitrerank.load('zh')."
-            )
+            self._require_weights()
         evidence = self.gather(docs, sentences, upstream)
         mix, ranked = self.mix, []
         for sentence, found, ours in zip(sentences, evidence, self._score(evidence), strict=True):
@@ -179,8 +184,10 @@ class Reranker(TrainablePipe):
         *,
         nlp: Language | None = None,
         system: str | Path | None = None,
+        dev: Callable[[Language], Iterable[Example]] | None = None,
     ) -> None:
-        """Start from fresh weights. `system` names the translator's folder, or a pipeline."""
+        """Start from fresh weights. `system` holds the translator, and `dev` chooses beta."""
+        self.gather.nlp = nlp or self.gather.nlp
         self._forget_training()
         translating = self.gather.translating
         if system is not None:
@@ -193,8 +200,8 @@ class Reranker(TrainablePipe):
         lessons = self._prepare(examples)
         self.model.initialize(X=self.gather.batch([each.evidence.instance for each in lessons]))
         self.cfg.update(mix=Mix()._asdict(), has_system=translating.has_system)
-        if dev := _dev_examples(self.gather.nlp):
-            self._dev = self._prepare(dev)
+        if dev is not None:
+            self._dev = self._prepare(dev(self.gather.nlp))
             self.gather.remembered = {lesson.key: lesson.evidence for lesson in self._dev}
         elif len(lessons) >= _FEWEST_TO_HOLD_OUT:
             self._dev = lessons[::_HOLD_OUT]
@@ -216,6 +223,7 @@ class Reranker(TrainablePipe):
     ) -> dict[str, float]:
         examples = list(examples)
         validate_examples(examples, "Reranker.update")
+        self._require_weights()
         losses = {} if losses is None else losses
         losses.setdefault(self.name, 0.0)
         lessons = [each for each in self._prepare(examples) if each.key not in self._held_out]
@@ -237,13 +245,17 @@ class Reranker(TrainablePipe):
 
     def finish_update(self, sgd: Optimizer) -> None:
         self.model.finish_update(sgd)
-        self._mix_is_stale = bool(self._dev)
+        self._updates += 1
+        # `spacy train` evaluates after its first step, when the weights are still random. They
+        # could gain on dev by luck and become model-best, so until the next step beta stays 0.
+        self._mix_is_stale = bool(self._dev) and self._updates > 1
 
     def create_optimizer(self) -> Optimizer:
         return adagrad()
 
     def choose_beta(self, examples: Iterable[Example]) -> float:
         """Choose beta on these dev examples, now and after any further update."""
+        self._require_weights()
         self._dev = self._prepare(examples)
         if not self._dev:
             raise BitrerankError("Beta is chosen on gold trees, and these examples have none.")
@@ -295,13 +307,3 @@ class Reranker(TrainablePipe):
                 path.parent.mkdir(parents=True, exist_ok=True)
                 path.write_bytes(content)
             return self.from_disk(folder, exclude=exclude)
-
-
-def _dev_examples(nlp: Language) -> list[Example]:
-    """The dev corpus of the pipeline's config, if it names one."""
-    config = nlp.config.interpolate()
-    name = config["training"]["dev_corpus"]
-    if dot_to_object(config, name).get("path", "") is None:
-        return []
-    (corpus,) = resolve_dot_names(config, [name])
-    return list(corpus(nlp))

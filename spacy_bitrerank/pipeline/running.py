@@ -1,12 +1,15 @@
 """Running a pipeline over a stream of any length."""
 
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 from typing import TypeVar
 
 from spacy.language import Language
 from spacy.tokens import Doc
 
 from ..errors import BitrerankError
+from ..files import display_name, read_lines
 from .evidence import readings
 from .loading import find_reranker
 from .segmenter import Segmenter
@@ -17,12 +20,14 @@ BATCH_TOKENS = 8000
 Context = TypeVar("Context")
 
 
-def check_length(nlp: Language, text: str, place: str) -> None:
-    if len(text) > nlp.max_length:
-        raise BitrerankError(
-            f"{place}: this line has {len(text):,} characters, and the limit is "
-            f"{nlp.max_length:,}. Break it into paragraphs."
-        )
+def read_text(nlp: Language, path: Path) -> Iterator[str]:
+    for number, line in enumerate(read_lines(path), 1):
+        if len(line) > nlp.max_length:
+            raise BitrerankError(
+                f"{display_name(path)}, line {number}: this line has {len(line):,} characters, and "
+                f"the limit is {nlp.max_length:,}. Break it into paragraphs."
+            )
+        yield line
 
 
 def in_batches(
@@ -42,7 +47,7 @@ def in_batches(
     yield from run(batch)
 
 
-def translate_lines(nlp: Language, lines: Iterable[str], name: str = "input") -> Iterator[str]:
+def translate_file(nlp: Language, path: Path) -> Iterator[str]:
     """Machine-translate raw text, running only the components that find words and sentences."""
     reranker = find_reranker(nlp)
     translating = reranker.gather.translating
@@ -52,11 +57,10 @@ def translate_lines(nlp: Language, lines: Iterable[str], name: str = "input") ->
     if needed and isinstance(nlp.get_pipe(needed[0]), Segmenter):
         needed = needed[:1]
 
-    def docs() -> Iterator[tuple[Doc, None]]:
-        for number, line in enumerate(lines, 1):
-            check_length(nlp, line, f"{name}, line {number}")
-            yield nlp.make_doc(line), None
-
-    for doc, _ in in_batches(nlp, docs(), [n for n in nlp.pipe_names if n not in needed]):
+    if path.is_file():
+        # A fault in the file is to come before any output.
+        deque(read_text(nlp, path), maxlen=0)
+    docs = ((nlp.make_doc(line), None) for line in read_text(nlp, path))
+    for doc, _ in in_batches(nlp, docs, [n for n in nlp.pipe_names if n not in needed]):
         sentences = [each.words for each in readings([doc], [sentence_words(doc)])]
         yield " ".join(translation.text for translation in translating.translate(sentences))

@@ -12,7 +12,7 @@ from ..pretrained import locate_system
 from ..translation.builtin import POP_LIMIT, SCFGTranslator
 from ..translation.protocols import Aligner, Link, Translation, Translator, Words
 from ..translation.statistical import StatisticalAligner
-from .records import TRANSLATION, Record
+from .records import Record, check_links, has_translation
 
 #: Makes an aligner from the source and target language.
 AlignerFactory = Callable[[str, str], Aligner]
@@ -76,10 +76,12 @@ class Translating:
             self.aligner.fit(pairs)
 
     def __call__(self, sentences: Sequence[Words], given: Sequence[Record]) -> list[Translation]:
-        missing = [words for words, mine in zip(sentences, given, strict=True) if not _has(mine)]
+        missing = [
+            words for words, mine in zip(sentences, given, strict=True) if not has_translation(mine)
+        ]
         machine = iter(self.translate(missing))
         found = [
-            self._given(words, record) if _has(record) else next(machine)
+            self._given(words, record) if has_translation(record) else next(machine)
             for words, record in zip(sentences, given, strict=True)
         ]
         unlinked = [place for place, each in enumerate(found) if each.links is None]
@@ -88,16 +90,19 @@ class Translating:
             found[place] = found[place]._replace(links=links)
         return found
 
+    def require_system(self, words: Words) -> None:
+        if self.translator is not None and not self.has_system:
+            raise BitrerankError(
+                f"{' '.join(words)!r} has no translation, and bitrerank has no system from "
+                f"{self.source_lang} to {self.target_lang}. Set sent._.translation; or train with "
+                "the output of `bitrerank mt train` as --paths.translator; or "
+                "set components.bitrerank.translator to null."
+            )
+
     def translate(self, sentences: Sequence[Words]) -> list[Translation]:
         if self.translator is None or not sentences:
             return [_NOTHING] * len(sentences)
-        if not self.has_system:
-            raise BitrerankError(
-                f"{' '.join(sentences[0])!r} has no translation, and bitrerank has no system from "
-                f"{self.source_lang} to {self.target_lang}. Set sent._.translation; or train with "
-                "the output of `bitrerank mt train` as initialize.components.bitrerank.system; or "
-                "set components.bitrerank.translator to null."
-            )
+        self.require_system(sentences[0])
         found = self.translator(sentences)
         return [each._replace(links=None) for each in found] if self.realign else found
 
@@ -116,15 +121,5 @@ class Translating:
             tokens = tuple(t.text for t in _tokenizer(self.target_lang)(text) if not t.is_space)
         if "links" not in record:
             return Translation(text, tokens, None if tokens else ())
-        for source, target in record["links"]:
-            if target >= len(tokens):
-                raise BitrerankError(
-                    f"The link {source}-{target} of {' '.join(words)!r} is out of range: its "
-                    f"translation has {len(tokens)} tokens, counted from 0: {list(tokens)}. "
-                    "Correct the link, or set sent._.translation_tokens."
-                )
+        check_links(words, record["links"], tokens)
         return Translation(text, tokens, tuple(Link(*pair) for pair in record["links"]))
-
-
-def _has(record: Record) -> bool:
-    return any(field in record for field in TRANSLATION)

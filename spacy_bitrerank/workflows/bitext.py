@@ -10,11 +10,13 @@ def read_parallel(source: str | Path, target: str | Path) -> tuple[list[str], li
     if str(source) == str(target) == STANDARD_STREAM:
         raise BitrerankError("Only one of the two files can be standard input.")
     sources, targets = list(read_lines(source)), list(read_lines(target))
-    if len(sources) != len(targets):
+    paired = min(len(sources), len(targets))
+    # Editors leave blank lines at the end of a file, and they shift nothing.
+    if any(line.strip() for line in sources[paired:] + targets[paired:]):
         longer = source if len(sources) > len(targets) else target
         raise BitrerankError(
-            f"{display_name(longer)}, line {min(len(sources), len(targets)) + 1}: this line has no "
+            f"{display_name(longer)}, line {paired + 1}: this line has no "
             f"partner. {display_name(source)} has {len(sources)} lines and {display_name(target)} "
             f"has {len(targets)}; they must pair up line by line."
         )
-    return sources, targets
+    return sources[:paired], targets[:paired]

@@ -68,7 +68,7 @@ class Jackknife:
         """The Docs with each fold's tags, and its candidates as given ones."""
         if len(docs) < self.folds:
             raise BitrerankError(f"{corpus.path}: {len(docs)} Docs are too few for the folds.")
-        config = self._fold_config()
+        config, dev = self._fold_config(), Corpus(self.dev).references(gather.nlp)
         inputs = [__version__, self.folds, config.to_str(interpolate=False)]
         folder = self.cache / _digest(inputs, [corpus.path, self.dev, *self._frozen_files(config)])
         parsed = folder / f"candidates-{_digest([gather.source, gather.k], [])}.spacy"
@@ -76,7 +76,7 @@ class Jackknife:
             # Sentences of one article go into one fold, as dev articles are unseen too.
             bounds = [len(docs) * fold // self.folds for fold in range(self.folds + 1)]
             parts = list(map(slice, bounds, bounds[1:]))
-            models = self._train(folder, config, gold, parts, gather.nlp)
+            models = self._train(folder, config, gold, parts, dev)
             stored = DocBin(["TAG", "POS", "MORPH", "SENT_START"], store_user_data=True)
             for model, part in zip(models, parts, strict=True):
                 for doc in _with_candidates(spacy.load(model), docs[part], gather):
@@ -111,12 +111,12 @@ class Jackknife:
         return sorted(path for folder in frozen for path in folder.rglob("*") if path.is_file())
 
     def _train(
-        self, folder: Path, config: Config, gold: list[Doc], parts: list[slice], nlp: Language
+        self, folder: Path, config: Config, gold: list[Doc], parts: list[slice], dev: list[Doc]
     ) -> list[Path]:
         outputs = [folder / f"fold-{number}" for number in range(1, len(parts) + 1)]
         folder.mkdir(parents=True, exist_ok=True)
         config.to_disk(folder / "config.cfg", interpolate=False)
-        DocBin(docs=Corpus(self.dev).references(nlp)).to_disk(folder / "dev.spacy")
+        DocBin(docs=dev).to_disk(folder / "dev.spacy")
         unfinished = []
         for output, part in zip(outputs, parts, strict=True):
             if not (output / _DONE).exists():
@@ -137,7 +137,11 @@ class JackknifedCorpus(Corpus):
         docs = super().inputs(nlp, references)
         if not self.plan.folds:
             return docs
-        return self.plan.parse(self, docs, references, find_reranker(nlp).gather)
+        gather = find_reranker(nlp).gather
+        if self.translation in ("machine", "shuffled"):
+            # Say so now, and not after the folds have been trained.
+            gather.translating.require_system([token.text for token in docs[0]])
+        return self.plan.parse(self, docs, references, gather)
 
 
 def _digest(values: Sequence[object], files: Sequence[Path]) -> str:

@@ -240,3 +240,57 @@ def test_controls_replace_the_translation(nlp, toy):
     assert set(translations("none")) == {""}
     assert set(shuffled) <= set(machine)
     assert (np.array(machine) != np.array(shuffled)).all()
+
+
+def test_a_short_run_still_saves_trained_weights(trained):
+    best, last = (
+        trained.parent / name / "bitrerank" / "model" for name in ("model-best", "model-last")
+    )
+    assert best.read_bytes() == last.read_bytes()
+
+
+def test_beta_one_lets_the_network_alone_rank(trained):
+    nlp = spacy.load(trained, config={"components.bitrerank.beta": 1.0})
+    scores = [candidate.model_score for candidate in nlp("鱼想看学生的新朋友。")[:]._.candidates]
+    assert scores == sorted(set(scores), reverse=True)
+
+
+def test_what_is_set_after_parsing_reads_back_and_is_checked(nlp):
+    doc = nlp(TEXT)
+    with pytest.raises(BitrerankError, match="link 0-50 .* out of range"):
+        next(doc.sents)._.alignment = [(0, 50)]
+    doc._.translation = "Mine."
+    assert doc._.translation == "Mine."
+
+
+def test_candidates_over_unsegmented_text_are_refused(nlp):
+    with pytest.raises(BitrerankError, match="not words yet"):
+        nlp.make_doc("喜欢")[:]._.candidates = [Candidate([0, 0], ["ROOT", "dep"])]
+
+
+def test_a_translation_on_the_reference_is_not_silently_ignored(nlp, toy):
+    example = next(Corpus(toy)(nlp))
+    example.reference._.translation = "Mine."
+    with pytest.raises(BitrerankError, match="Set it on example.predicted"):
+        nlp.get_pipe("bitrerank").update([example])
+
+
+def test_a_docbin_is_given_only_if_every_sentence_is(nlp, toy, tmp_path):
+    doc = Corpus(toy, sentences_per_doc=2).references(nlp)[0]
+    next(doc.sents)._.translation = "Mine."
+    DocBin(docs=[doc], store_user_data=True).to_disk(tmp_path / "x.spacy")
+    assert next(Corpus(tmp_path / "x.spacy")(nlp)).predicted._.translation is None
+    with pytest.raises(BitrerankError, match="Doc 1: given translations were asked for"):
+        Corpus(tmp_path / "x.spacy", "given")(nlp)
+
+
+def test_random_weights_get_no_say_at_spacys_first_evaluation(bases, toy):
+    nlp = spacy.load(bases["graph"])
+    reranker = nlp.add_pipe("bitrerank", config={"translator": None})
+    examples = list(Corpus(toy)(nlp))
+    reranker.initialize(lambda: examples, nlp=nlp)
+    spreads = []
+    for _ in range(2):
+        reranker.update(examples, sgd=reranker.create_optimizer())
+        spreads.append(reranker.mix.model_spread)
+    assert spreads[0] == 1 != spreads[1]

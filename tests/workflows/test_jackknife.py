@@ -37,3 +37,16 @@ def test_each_fold_is_parsed_by_a_model_that_never_saw_it(
 def test_one_fold_is_refused(train_reranker):
     with pytest.raises(BitrerankError, match="folds is 2 or more"):
         train_reranker("graph", corpora__train__folds=1)
+
+
+@pytest.mark.parametrize(
+    ("setting", "message"),
+    [
+        ({"paths__translator": None}, "no system from zh"),
+        ({"paths__dev": "absent"}, "absent: cannot"),
+    ],
+)
+def test_what_is_missing_is_reported_before_any_fold(train_reranker, tmp_path, setting, message):
+    with pytest.raises(BitrerankError, match=message):
+        train_reranker("graph", corpora__train__folds=2, paths__cache=str(tmp_path), **setting)
+    assert not any(tmp_path.iterdir())
