@@ -1,7 +1,9 @@
 """Torch modules as thinc models, saved as safetensors so that loading runs no code."""
 
 import json
+import os
 from collections.abc import Callable
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -28,6 +30,7 @@ class Network(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.memory: dict[str, Any] = {}
+        _prepare_process()
 
     def remember(self, memory: dict[str, Any]) -> None:
         """Take a new memory. A subclass then builds the layers whose size depends on it."""
@@ -35,6 +38,17 @@ class Network(nn.Module):
 
     def tensor(self, values: Any, dtype: torch.dtype = torch.long) -> Tensor:
         return torch.as_tensor(values, dtype=dtype, device=next(self.parameters()).device)
+
+
+@cache
+def _prepare_process() -> None:
+    """Settings of torch, made only in a process that has one of our networks."""
+    # The CPU back end would keep kernels for 1,024 batch shapes, in some 200 MB, though making
+    # one again costs next to nothing. It reads this when it makes its first.
+    os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "64")
+    if hasattr(os, "register_at_fork"):
+        # A child of `nlp.pipe(n_process=2)` would wait for ever on its parent's threads.
+        os.register_at_fork(after_in_child=partial(torch.set_num_threads, 1))
 
 
 def drop(vectors: Tensor, rate: float, shape: tuple[int, ...] | None = None) -> Tensor:

@@ -1,3 +1,5 @@
+import multiprocessing
+
 import pytest
 import torch
 
@@ -29,3 +31,14 @@ def test_damaged_and_newer_weights_are_refused(monkeypatch):
     monkeypatch.setattr(networks, "FORMAT", 0)
     with pytest.raises(BitrerankError, match="Upgrade"):
         model.from_bytes(data)
+
+
+def test_a_forked_child_does_not_use_its_parents_threads():
+    BiLSTM(4, 4, 1, 0.0)
+    threads = torch.get_num_threads()
+    torch.set_num_threads(2)
+    try:
+        with multiprocessing.get_context("fork").Pool(1) as pool:
+            assert pool.apply(eval, ["__import__('torch').get_num_threads()"]) == 1
+    finally:
+        torch.set_num_threads(threads)

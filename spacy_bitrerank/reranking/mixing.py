@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-BETAS = np.linspace(0, 1, 21).round(2).tolist()
+BETAS = np.linspace(0, 1, 101).round(2).tolist()
 
 
 class Mix(NamedTuple):
@@ -26,13 +26,11 @@ def choose_mix(
     betas: Sequence[float] = BETAS,
 ) -> Mix:
     """The first mix with the fewest wrong heads. Each array covers one sentence's candidates."""
-
-    def wrong_heads(mix: Mix) -> int:
-        sentences = zip(model, base, errors, strict=True)
-        return sum(wrong[mix(ours, theirs).argmax()] for ours, theirs, wrong in sentences)
-
     spreads = _spread(model), _spread(base)
-    return min((Mix(beta, *spreads) for beta in betas), key=wrong_heads)
+    every_mix = Mix(np.array(betas)[:, None], *spreads)  # type: ignore[arg-type]
+    sentences = zip(model, base, errors, strict=True)
+    wrong = np.sum([own[every_mix(a, b).argmax(axis=1)] for a, b, own in sentences], axis=0)
+    return Mix(betas[wrong.argmin()], *spreads)
 
 
 def _spread(scores: Sequence[np.ndarray]) -> float:

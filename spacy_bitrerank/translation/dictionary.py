@@ -5,7 +5,7 @@ from functools import cache, lru_cache
 
 from .. import languages
 
-CACHED_WORDS = 20_000
+CACHED_WORDS = 5_000
 _MAX_PART = 8
 #: Longer words are never taken apart.
 _MAX_COMPOUND = 24

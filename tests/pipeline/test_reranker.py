@@ -131,6 +131,12 @@ def test_results_do_not_depend_on_the_batch(nlp):
     assert [annotations(d) for d in nlp.pipe(texts)] == [annotations(nlp(text)) for text in texts]
 
 
+def test_two_processes_give_the_same_results(nlp):
+    expected = annotations(nlp(TEXT))
+    docs = nlp.pipe([TEXT] * 4, n_process=2, batch_size=2)
+    assert [annotations(doc) for doc in docs] == [expected] * 4
+
+
 def test_bytes_disk_and_pickle_give_the_same_pipeline(nlp, tmp_path):
     nlp.to_disk(tmp_path)
     from_bytes = spacy.util.load_model_from_config(nlp.config).from_bytes(nlp.to_bytes())

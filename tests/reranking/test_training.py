@@ -38,7 +38,7 @@ def test_adagrad_agrees_with_torch():
 def test_beta_does_not_depend_on_the_scale_of_the_base(scale):
     model = [np.array([0.0, 2.0]), np.array([0.0, 1.0])]
     base = [np.array([1.0, 0.0]) * scale, np.array([2.0, 0.0]) * scale + 50]
-    assert choose_mix(model, base, [np.array([1, 0]), np.array([0, 1])]).beta == 0.35
+    assert choose_mix(model, base, [np.array([1, 0]), np.array([0, 1])]).beta == 0.34
 
 
 def test_beta_is_zero_when_the_network_only_does_harm():
