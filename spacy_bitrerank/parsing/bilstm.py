@@ -10,6 +10,8 @@ from ..networks import Network, drop, training_precision
 from .padding import padded_groups
 
 GROUP_CELLS = 2048
+#: A longer sequence, such as unsegmented text, is read in windows with context on both sides.
+WINDOW, CONTEXT = 400, 50
 
 
 @dataclass
@@ -31,14 +33,18 @@ class BiLSTM(Network):
 
     def forward(self, vectors: Tensor, batch: Sequences) -> Tensor:
         encoded = vectors.new_zeros(len(vectors), self.width)
-        for _, padded, lengths in padded_groups(batch.rows, GROUP_CELLS):
+        starts = [(rows, start) for rows in batch.rows for start in range(0, len(rows), WINDOW)]
+        windows = [rows[max(0, at - CONTEXT) : at + WINDOW + CONTEXT] for rows, at in starts]
+        for places, padded, lengths in padded_groups(windows, GROUP_CELLS):
             rows, length = self.tensor(padded.T), self.tensor(lengths)  # (time, sentence)
             time = self.tensor(np.arange(len(rows)))[:, None]
             real = time < length
             mirror = torch.where(real, length - 1 - time, time) * len(length)
             mirror = (mirror + self.tensor(np.arange(len(length)))).flatten()
             states = self._encode(vectors[rows], mirror)
-            encoded.index_copy_(0, rows[real], states[real].float())
+            first = self.tensor([min(starts[place][1], CONTEXT) for place in places])
+            own = real & (first <= time) & (time < first + WINDOW)
+            encoded.index_copy_(0, rows[own], states[own].float())
         return encoded
 
     def _encode(self, states: Tensor, mirror: Tensor) -> Tensor:

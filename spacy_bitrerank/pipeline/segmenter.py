@@ -11,7 +11,7 @@ from spacy.pipeline import TrainablePipe
 from spacy.scorer import Scorer
 from spacy.tokens import Doc
 from spacy.training import Example, validate_get_examples
-from spacy.util import registry
+from spacy.util import minibatch, registry
 from spacy.vocab import Vocab
 from thinc.api import Config, Model, Optimizer
 
@@ -20,6 +20,7 @@ from .tokenizer import UNSEGMENTED, split_atoms
 
 #: What an atom begins.
 NOTHING, WORD, SENTENCE = CLASSES = range(3)
+_MERGES_AT_ONCE = 1000
 
 DEFAULT_CONFIG = """
 [model]
@@ -117,10 +118,7 @@ class Segmenter(TrainablePipe):
                 begins = (probabilities[:, NOTHING] < 0.5) | (starts == START) | is_space
                 begins[1:] |= (is_space | has_space)[:-1]
                 bounds = np.flatnonzero(begins).tolist()
-                with doc.retokenize() as retokenizer:
-                    for start, end in pairwise([*bounds, len(doc)]):
-                        if end - start > 1:
-                            retokenizer.merge(doc[start:end])
+                _merge(doc, bounds)
                 starts = starts[bounds]
             set_sentence_starts(doc, starts)
 
@@ -148,6 +146,15 @@ class Segmenter(TrainablePipe):
         loss = sum(float((gradient**2).sum()) for gradient in gradients)
         size = sum(map(len, gradients))
         return loss, [gradient / size for gradient in gradients]
+
+
+def _merge(doc: Doc, bounds: list[int]) -> None:
+    spans = [(start, end) for start, end in pairwise([*bounds, len(doc)]) if end - start > 1]
+    # spaCy's retokenizer is quadratic in its merges. Going backwards keeps the numbers valid.
+    for some in minibatch(reversed(spans), _MERGES_AT_ONCE):
+        with doc.retokenize() as retokenizer:
+            for start, end in some:
+                retokenizer.merge(doc[start:end])
 
 
 def _sentence_starts(doc: Doc, predicted: np.ndarray, is_space: np.ndarray) -> np.ndarray:

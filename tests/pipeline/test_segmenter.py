@@ -64,3 +64,8 @@ def test_the_text_is_never_changed(nlp, text):
     doc = nlp(text)
     assert doc.text == text
     assert all(token.is_space or token.text.split() == [token.text] for token in doc)
+
+
+def test_a_long_line_is_segmented_like_its_parts(nlp):
+    words = ["学生", "正在", "看", "新", "书", "。"] * 600
+    assert [token.text for token in nlp("".join(words))] == words
