@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from spacy.language import Language
@@ -63,10 +64,7 @@ class ParserCandidates:
             )
         parser = nlp.get_pipe(names[-1])
         if isinstance(parser, GraphParser):
-            if not all(map(parser.has_parsed, docs)):
-                # A listener would silently read zeros, or another encoder's output.
-                docs = encode_for(nlp, names[-1], [doc.copy() for doc in docs])
-            return parser.k_best(docs, sentences, k)
+            return parser.candidates(docs, sentences, k, partial(encode_for, nlp, names[-1]))
         width = max(self.beam_width, k)
         return parse_in_pieces(
             docs, sentences, lambda pieces: beam_trees(nlp, names[-1], docs, pieces, k, width)

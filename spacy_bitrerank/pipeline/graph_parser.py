@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from itertools import chain, islice
-from typing import Any
+from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -41,7 +41,18 @@ subword_features = true
 @scorers = "spacy_bitrerank.tree_scorer.v1"
 """
 
-_PARSED: WeakKeyDictionary[Doc, tuple["GraphParser", Any]] = WeakKeyDictionary()
+
+class Parse(NamedTuple):
+    """A parser's trees for a Doc, kept so that a reranker need not have them made again."""
+
+    parser: "GraphParser"
+    tensor: Any
+    k: int
+    #: By the token numbers of each sentence.
+    trees: dict[bytes, list[Candidate]]
+
+
+_PARSED: WeakKeyDictionary[Doc, Parse] = WeakKeyDictionary()
 
 
 @registry.architectures("spacy_bitrerank.Biaffine.v1")
@@ -91,6 +102,7 @@ class GraphParser(TrainablePipe):
     def __init__(self, vocab: Vocab, model: Model, name: str, *, scorer: Callable | None) -> None:
         self.vocab, self.model, self.name, self.scorer = vocab, model, name, scorer
         self.cfg: dict[str, Any] = {}
+        self._wanted = 1
 
     @property
     def _network(self) -> Biaffine:
@@ -130,21 +142,37 @@ class GraphParser(TrainablePipe):
 
         return parse_in_pieces(docs, sentences, parse)
 
-    def predict(self, docs: Iterable[Doc]) -> list[tuple[list[np.ndarray], list[Candidate]]]:
-        docs = list(docs)
+    def predict(self, docs: Iterable[Doc]) -> list[Parse]:
+        docs, k = list(docs), self._wanted
         sentences = [sentence_words(doc) for doc in docs]
-        parsed = iter(self.k_best(docs, sentences, 1))
-        return [(found, [next(parsed)[0] for _ in found]) for found in sentences]
+        parsed = iter(self.k_best(docs, sentences, k))
+        return [
+            Parse(self, doc.tensor, k, {words.tobytes(): next(parsed) for words in own})
+            for doc, own in zip(docs, sentences, strict=True)
+        ]
 
-    def set_annotations(self, docs: Iterable[Doc], parses: list[tuple]) -> None:
-        for doc, (sentences, trees) in zip(docs, parses, strict=True):
-            set_trees(doc, sentences, trees)
-            _PARSED[doc] = self, doc.tensor
+    def set_annotations(self, docs: Iterable[Doc], parses: list[Parse]) -> None:
+        for doc, parse in zip(docs, parses, strict=True):
+            set_trees(doc, sentence_words(doc), [trees[0] for trees in parse.trees.values()])
+            _PARSED[doc] = parse
 
-    def has_parsed(self, doc: Doc) -> bool:
-        """Whether the Doc still holds the encoding from which this parser made its trees."""
-        parser, tensor = _PARSED.get(doc, (None, None))
-        return parser is self and tensor is doc.tensor
+    def candidates(
+        self,
+        docs: Sequence[Doc],
+        sentences: Sequence[list[np.ndarray]],
+        k: int,
+        encode: Callable[[list[Doc]], list[Doc]],
+    ) -> list[list[Candidate]]:
+        """`k_best` for a component that runs after this one, and will ask for k trees again."""
+        self._wanted = k
+        parses = [_PARSED.pop(doc, None) for doc in docs]
+        kept = []
+        for doc, own, parse in zip(docs, sentences, parses, strict=True):
+            if not parse or parse.parser is not self or parse.tensor is not doc.tensor:
+                # A listener would silently read zeros, or another encoder's output.
+                return self.k_best(encode([doc.copy() for doc in docs]), sentences, k)
+            kept += [parse.trees.get(words.tobytes(), []) if parse.k == k else [] for words in own]
+        return kept if all(kept) else self.k_best(docs, sentences, k)
 
     def update(
         self,

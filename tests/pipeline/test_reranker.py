@@ -166,6 +166,16 @@ def test_a_doc_that_has_lost_its_encoding_gets_the_same_candidates(nlp):
     assert annotations(nlp.get_pipe("bitrerank")(restored)) == annotations(nlp(TEXT))
 
 
+def test_kept_trees_are_those_that_would_be_made_again(trained):
+    nlp = spacy.load(trained)
+    first, second = nlp(TEXT), nlp(TEXT)
+    assert annotations(first) == annotations(second)
+    one_sentence = nlp(TEXT, disable=["bitrerank"])
+    one_sentence._.translation = "Mine."
+    (sentence,) = nlp.get_pipe("bitrerank")(one_sentence).sents
+    assert len(sentence._.candidates[0].heads) == len(one_sentence)
+
+
 def test_links_follow_merged_words(nlp):
     doc = Doc(nlp.vocab, ["我", "喜欢", "猫"], [False] * 3)
     doc._.translation, doc[:]._.alignment = "I like cats", [(0, 0), (1, 1), (2, 2)]
