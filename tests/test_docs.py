@@ -43,9 +43,9 @@ def test_the_recipe_for_another_language_pair(data, tmp_path):
         "SPACY_CONFIG_OVERRIDES": "--training.max_steps 30 --training.eval_frequency 10",
     }
     subprocess.run(["bash", "-ec", recipe], cwd=tmp_path, env=os.environ | short, check=True)
-    doc = spacy.load(tmp_path / "reranked" / "model-best")("Je vois la maison.")
+    doc = spacy.load(tmp_path / "reranked" / "model-best")("Je vois la maison. Elle est grande.")
     assert "house" in doc._.translation
-    assert len(doc[:]._.candidates) == 12
+    assert [len(sentence._.candidates) for sentence in doc.sents] == [12, 12]
 
 
 def test_the_two_reranker_configs_differ_only_in_the_segmenter():
@@ -55,7 +55,8 @@ def test_the_two_reranker_configs_differ_only_in_the_segmenter():
     )
     del chinese["paths"]["segmenter"], chinese["components"]["segmenter"]
     del chinese["training"]["score_weights"]["token_f"], chinese["nlp"]["tokenizer"]
-    chinese["nlp"]["pipeline"].remove("segmenter")
+    del spaced["components"]["sentencizer"]
+    chinese["nlp"]["pipeline"][0] = "sentencizer"
     chinese["training"]["frozen_components"].remove("segmenter")
     chinese["nlp"]["lang"] = "xx"
     assert chinese == spaced

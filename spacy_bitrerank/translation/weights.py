@@ -7,7 +7,7 @@ source word unlinked costs more than BLEU would have it, since the reranker need
 DEFAULT_WEIGHTS = {
     # The decoder's own.
     "lm": 1.0,
-    "words": 0.93,
+    "words": 1.3,
     "unknown_words": 0.08,
     "glue": -0.5,
     "pass_through": -3.0,
@@ -17,7 +17,7 @@ DEFAULT_WEIGHTS = {
     "lexical_target": 0.08,
     "lexical_source": 0.15,
     "unlinked_target": 0.17,
-    "unlinked_source": 0.1,
+    "unlinked_source": 0.4,
     "rarity": -0.89,
     "phrase": -0.94,
     "gapped": -2.8,
