@@ -98,6 +98,16 @@ class Sentence:
         return "\n".join([*self.comments, *map("\t".join, self.rows), "", ""])
 
 
+def deprel(label: str) -> str:
+    """One of spaCy's labels as CoNLL-U writes it."""
+    return "root" if label == ROOT else label
+
+
+def scored_relation(label: str) -> str:
+    """What CoNLL-18 compares of a label: the relation without its subtype."""
+    return label.partition(":")[0].lower()
+
+
 def _key(comment: str) -> str:
     return comment[1:].partition("=")[0].strip()
 

@@ -6,8 +6,8 @@ from spacy.parts_of_speech import IDS as PARTS_OF_SPEECH
 from spacy.tokens import Doc, Span
 from spacy.vocab import Vocab
 
-from ..parsing.trees import ROOT, to_conll
-from .conllu import DEPREL, EMPTY, FEATS, HEAD, MISC, NO_SPACE, UPOS, XPOS, Sentence
+from ..parsing.trees import to_conll
+from .conllu import DEPREL, EMPTY, FEATS, HEAD, MISC, NO_SPACE, UPOS, XPOS, Sentence, deprel
 from .extensions import words_of
 
 _ESCAPES = {" ": r"\s", "\t": r"\t", "\r": r"\r", "\n": r"\n"}
@@ -79,7 +79,7 @@ def annotate(sentence: Sentence, span: Span) -> None:
     places = {word.i: place for place, word in enumerate(words)}
     heads = to_conll([places[word.head.i] for word in words])
     for row, word, head in zip(sentence.word_rows, words, heads, strict=True):
-        row[HEAD], row[DEPREL] = str(head), "root" if word.dep_ == ROOT else word.dep_
+        row[HEAD], row[DEPREL] = str(head), deprel(word.dep_)
         row[UPOS], row[XPOS] = word.pos_ or row[UPOS], word.tag_ or row[XPOS]
         if word.has_morph():
             row[FEATS] = "|".join(sorted(str(word.morph).split("|"), key=str.lower)) or EMPTY

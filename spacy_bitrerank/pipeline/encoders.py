@@ -52,7 +52,7 @@ def _init(model: Encoder, X: list[Doc] | None = None, Y: None = None) -> None:
     model.layers[0].initialize(X=X)
 
 
-def _split(model: Encoder, vectors: Floats2d, docs: list[Doc]) -> list[Floats2d]:
+def split_by_doc(model: Model, vectors: Floats2d, docs: list[Doc]) -> list[Floats2d]:
     return model.ops.unflatten(vectors, model.ops.asarray1i([len(doc) for doc in docs]))
 
 
@@ -70,7 +70,7 @@ def _embed_forward(model: Encoder, docs: list[Doc], is_train: bool) -> tuple[lis
         backprop(model.ops.xp.concatenate(gradients))
         return []
 
-    return _split(model, vectors, docs), backward
+    return split_by_doc(model, vectors, docs), backward
 
 
 def _encode_forward(model: Encoder, docs: list[Doc], is_train: bool) -> tuple[list, Callable]:
@@ -82,6 +82,8 @@ def _encode_forward(model: Encoder, docs: list[Doc], is_train: bool) -> tuple[li
     vectors, backprop = bilstm((model.ops.xp.concatenate(embedded), Sequences(rows)), is_train)
 
     def backward(gradients: list[Floats2d]) -> list:
-        return backprop_embed(_split(model, backprop(model.ops.xp.concatenate(gradients)), docs))
+        return backprop_embed(
+            split_by_doc(model, backprop(model.ops.xp.concatenate(gradients)), docs)
+        )
 
-    return _split(model, vectors, docs), backward
+    return split_by_doc(model, vectors, docs), backward

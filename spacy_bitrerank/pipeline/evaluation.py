@@ -19,7 +19,7 @@ from .. import languages
 from ..errors import BitrerankError
 from ..files import display_name
 from ..parsing.trees import Candidate
-from .conllu import EMPTY, FORM, UPOS, XPOS, Sentence, read_conllu
+from .conllu import EMPTY, FORM, UPOS, XPOS, Sentence, read_conllu, scored_relation
 from .controls import Setting, apply_control
 from .convert import words_doc
 from .corpus import given_translation
@@ -113,10 +113,6 @@ def _word_docs(nlp: Language, sentences: Sequence[Sentence], translation: Settin
         yield doc
 
 
-def _relation(label: str) -> str:
-    return label.partition(":")[0].lower()
-
-
 def _size(form: str) -> int:
     return len("".join(form.split()))
 
@@ -137,7 +133,9 @@ class _Gold:
         self.arcs: list[tuple[int, str]] = []
         for sentence in sentences:
             start = len(self.arcs)
-            self.arcs += [(start + h, _relation(d)) for h, d in zip(*sentence.tree(), strict=True)]
+            self.arcs += [
+                (start + h, scored_relation(d)) for h, d in zip(*sentence.tree(), strict=True)
+            ]
 
     def _places(self, as_written: bool) -> tuple[dict[Extent, int], set[Extent]]:
         """Where the words and the sentences lie, in the text or in the words run together."""
@@ -191,5 +189,5 @@ class _Gold:
         for token, word in matched.items():
             head, relation = self.arcs[word]
             is_right = matched.get(tree.heads[token]) == head
-            marks.append((is_right, is_right and _relation(tree.deps[token]) == relation))
+            marks.append((is_right, is_right and scored_relation(tree.deps[token]) == relation))
         return np.array(marks, int).reshape(-1, 2)

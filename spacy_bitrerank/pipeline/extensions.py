@@ -29,6 +29,11 @@ def words_of(span: Span) -> list[Token]:
     return [token for token in span if not token.is_space]
 
 
+def word_places(span: Span) -> dict[int, int]:
+    """From each word's token number in the span to its number among the words."""
+    return {word.i - span.start: place for place, word in enumerate(words_of(span))}
+
+
 def _record(words: list[Token]) -> Record:
     return records.read(GIVEN, words) | records.read(FOUND, words)
 
@@ -101,8 +106,7 @@ def _set_alignment(span: Span, alignment: Iterable[tuple[int, int]] | None) -> N
             f"An alignment is a list of (source, target) numbers, but {span.text!r} was given "
             f"{alignment!r}."
         ) from None
-    words = words_of(span)
-    places = {word.i - span.start: place for place, word in enumerate(words)}
+    words, places = words_of(span), word_places(span)
     for i, j in pairs:
         if i not in places or j < 0:
             raise BitrerankError(
@@ -117,7 +121,7 @@ def _set_alignment(span: Span, alignment: Iterable[tuple[int, int]] | None) -> N
 
 
 def _set_candidates(span: Span, candidates: Iterable[Any] | None) -> None:
-    places = {word.i - span.start: place for place, word in enumerate(words_of(span))}
+    places = word_places(span)
     if candidates and span.doc.user_data.get(UNSEGMENTED):
         raise BitrerankError(
             "This Doc's tokens are not words yet. Set candidates on a Doc(vocab, words=...)."
@@ -142,7 +146,7 @@ def _give(span: Span, fields: Record) -> None:
     doc, words = span.doc, words_of(span)
     if not words:
         return
-    own = words[0].idx, words[-1].idx + len(words[-1])
+    own = records.extent(words)
     for start, end in records.spans(doc, GIVEN):
         if (start, end) != own and start < own[1] and own[0] < end:
             raise BitrerankError(

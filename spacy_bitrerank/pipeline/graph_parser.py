@@ -19,7 +19,7 @@ from ..errors import BitrerankError
 from ..networks import unwrap, wrap
 from ..parsing.biaffine import MISSING, Biaffine, Sentences
 from ..parsing.trees import ROOT, UNSPECIFIED, Candidate
-from .encoders import Encoder
+from .encoders import Encoder, split_by_doc
 from .gold import gold_trees
 from .sentences import flat_rows, parse_in_pieces, sentence_words, set_trees
 
@@ -80,8 +80,7 @@ def _forward(model: Model, inputs: tuple[list[Doc], Sentences], is_train: bool) 
     output, backprop = network((model.ops.xp.concatenate(vectors), sentences), is_train)
 
     def backward(gradient: Any) -> Any:
-        lengths = model.ops.asarray1i([len(doc) for doc in docs])
-        return backprop_encoder(model.ops.unflatten(backprop(gradient), lengths))
+        return backprop_encoder(split_by_doc(model, backprop(gradient), docs))
 
     return output, backward
 

@@ -7,10 +7,10 @@ from typing import Literal
 from spacy.language import Language
 from spacy.tokens import Span
 
-from ..parsing.trees import ROOT, to_conll
-from .conllu import DEPREL, HEAD, UPOS, XPOS, Sentence
+from ..parsing.trees import to_conll
+from .conllu import DEPREL, HEAD, UPOS, XPOS, Sentence, deprel
 from .convert import annotate, new_sentence
-from .extensions import register_extensions, words_of
+from .extensions import register_extensions, word_places, words_of
 from .inputs import Source
 from .loading import require_parser, target_lang
 from .running import in_batches
@@ -53,12 +53,12 @@ def _set_translation(sentence: Sentence, key: str, translation: str | None) -> N
 
 def _json(sentence: Sentence, span: Span) -> str:
     """Heads are numbered as in CoNLL-U, and links count words from 0."""
-    places = {word.i - span.start: place for place, word in enumerate(words_of(span))}
+    places = word_places(span)
     candidates = [
         tree._asdict()
         | {
             "heads": to_conll([places[tree.heads[token]] for token in places]),
-            "deps": ["root" if tree.deps[token] == ROOT else tree.deps[token] for token in places],
+            "deps": [deprel(tree.deps[token]) for token in places],
         }
         for tree in span._.candidates
     ]

@@ -25,8 +25,13 @@ def _store(doc: Doc) -> dict[Any, Record]:
     return doc.user_data
 
 
+def extent(words: Sequence[Token]) -> tuple[int, int]:
+    """The character offsets under which the record of these words is kept."""
+    return words[0].idx, words[-1].idx + len(words[-1])
+
+
 def _key(kind: str, words: Sequence[Token]) -> tuple:
-    return "._.", kind, words[0].idx, words[-1].idx + len(words[-1])
+    return "._.", kind, *extent(words)
 
 
 def _offsets(words: Sequence[Token]) -> list[int]:
@@ -88,7 +93,7 @@ def read(kind: str, words: Sequence[Token]) -> Record:
 
 
 def _moved(links: list, before: list[int], words: Sequence[Token]) -> list[tuple[int, int]]:
-    start, end = _key(GIVEN, words)[2:]
+    start, end = extent(words)
     bounds = [*before, end - start]
     return sorted(
         {

@@ -8,9 +8,11 @@ from spacy.tokens import Token
 from spacy.training import Example
 from spacy.util import registry
 
+from .conllu import scored_relation
+
 
 def _relation(token: Token, _: str) -> str:
-    return token.dep_.partition(":")[0].lower() if not token.is_space else "whitespace"
+    return scored_relation(token.dep_) if not token.is_space else "whitespace"
 
 
 def score_trees(examples: Iterable[Example], **_: Any) -> dict[str, Any]:

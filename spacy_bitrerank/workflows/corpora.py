@@ -4,7 +4,7 @@ import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Annotated, TypeVar
+from typing import Annotated
 
 import typer
 
@@ -29,7 +29,6 @@ DEV_SHARES = {"flores200-devtest": 0.25, "ntrex": 0.1267}
 PAIRS_PER_SENTENCE = 10
 OUTCOMES = ("kept", "held out", "overlap", "duplicate", "empty")
 
-Item = TypeVar("Item")
 #: For each corpus, how many of its sentences or pairs met each of `OUTCOMES`.
 Tally = dict[str, Counter[str]]
 
