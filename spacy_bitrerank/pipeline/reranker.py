@@ -1,7 +1,7 @@
 """The `bitrerank` component: a translation helps to choose among a parser's best trees."""
 
 import tempfile
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +22,7 @@ from ..reranking.margin import margin_loss
 from ..reranking.mixing import BETAS, Mix, choose_mix
 from ..translation.protocols import Translation
 from . import records
+from .bundled import Delegate
 from .candidates import CandidateSource
 from .evidence import Evidence, Gatherer, Reading, readings
 from .extensions import register_extensions
@@ -43,6 +44,8 @@ margin = 0.1
 beta = null
 target_lang = "en"
 realign = false
+bundled = "zh"
+merge = null
 model = {"@architectures": "spacy_bitrerank.WindowMLP.v1"}
 candidates = {"@misc": "spacy_bitrerank.ParserCandidates.v1"}
 translator = {"@misc": "spacy_bitrerank.SCFGTranslator.v1"}
@@ -72,6 +75,8 @@ def make_reranker(
     beta: float | None,
     target_lang: str,
     realign: bool,
+    bundled: str,
+    merge: bool | None,
 ) -> "Reranker":
     if not 1 <= k <= MAX_K:
         raise BitrerankError(f"{name}: k is between 1 and {MAX_K}, not {k}.")
@@ -80,7 +85,8 @@ def make_reranker(
     register_extensions()
     translating = Translating(nlp.lang or "xx", target_lang, translator, aligner, realign)
     gather = Gatherer(nlp, candidates, translating, k)
-    return Reranker(model, name, gather, margin=margin, beta=beta, scorer=scorer)
+    delegate = Delegate(nlp, bundled, merge)
+    return Reranker(model, name, gather, delegate, margin=margin, beta=beta, scorer=scorer)
 
 
 class Reranker(TrainablePipe):
@@ -89,6 +95,7 @@ class Reranker(TrainablePipe):
         model: Model,
         name: str,
         gather: Gatherer,
+        delegate: Delegate,
         *,
         margin: float,
         beta: float | None,
@@ -96,6 +103,7 @@ class Reranker(TrainablePipe):
     ) -> None:
         self.vocab, self.model, self.name, self.scorer = gather.nlp.vocab, model, name, scorer
         self.gather, self.margin, self._fixed_beta = gather, margin, beta
+        self.delegate = delegate
         self.cfg: dict[str, Any] = {"format": FORMAT, "mix": None, "has_system": False}
         self._forget_training()
 
@@ -134,6 +142,22 @@ class Reranker(TrainablePipe):
                 f"{self.name!r} has no weights. Initialize and train it (see docs/training.md), "
                 "or load a trained pipeline such as spacy_bitrerank.load('zh')."
             )
+
+    @property
+    def delegates(self) -> bool:
+        """Whether a bundled pipeline does the work, since this has no weights of its own."""
+        return self.cfg["mix"] is None
+
+    def __call__(self, doc: Doc) -> Doc:
+        if not self.delegates:
+            return super().__call__(doc)
+        self.delegate.parse(self, [doc])
+        return doc
+
+    def pipe(self, stream: Iterable[Doc], *, batch_size: int = 128) -> Iterator[Doc]:
+        if self.delegates:
+            return self.delegate.pipe(self, stream, batch_size)
+        return super().pipe(stream, batch_size=batch_size)
 
     def predict(self, docs: Iterable[Doc]) -> list[Ranked]:
         docs = list(docs)
@@ -194,6 +218,8 @@ class Reranker(TrainablePipe):
             translating.load_system(system)
         validate_get_examples(get_examples, "Reranker.initialize")
         examples = list(get_examples())
+        if self.delegates and system is None and self.delegate.stays(self, examples):
+            return
         docs = [example.predicted for example in examples]
         sentences = readings(docs, [sentence_words(doc) for doc in docs])
         translating.fit_aligner([s.words for s in sentences], [s.given for s in sentences])
@@ -275,17 +301,18 @@ class Reranker(TrainablePipe):
     def to_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> None:
         if self._mix_is_stale:
             self._choose_mix()
-        super().to_disk(path, exclude=exclude)
+        super().to_disk(path, exclude=[*exclude, "model"] if self.delegates else exclude)
         self.gather.translating.to_disk(Path(path) / SYSTEM_FOLDER)
 
     def from_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> "Reranker":
-        if (found := srsly.read_json(Path(path) / "cfg")["format"]) > FORMAT:
+        saved = srsly.read_json(Path(path) / "cfg")
+        if (found := saved["format"]) > FORMAT:
             raise BitrerankError(
                 f"{path} was saved in format {found}, and this version reads up to format "
                 f"{FORMAT}. Upgrade spacy-bitrerank."
             )
         self._forget_training()
-        super().from_disk(path, exclude=exclude)
+        super().from_disk(path, exclude=[*exclude, "model"] if saved["mix"] is None else exclude)
         self.gather.translating.from_disk(Path(path) / SYSTEM_FOLDER, self.cfg["has_system"])
         return self
 

@@ -188,15 +188,15 @@ def test_links_follow_merged_words(nlp):
 def test_a_missing_parser_is_named():
     nlp = spacy.blank("en")
     nlp.add_pipe("bitrerank", config={"translator": None})
+    gold = Doc(nlp.vocab, ["One", "two"], heads=[0, 0], deps=["ROOT", "dep"])
     with pytest.raises(BitrerankError, match="no parser runs before it"):
-        nlp("One two")
+        nlp.initialize(lambda: [Example(nlp.make_doc("One two"), gold)])
 
 
-def test_an_untrained_reranker_says_so(bases):
-    nlp = spacy.load(bases["graph"])
-    nlp.add_pipe("bitrerank")
+def test_an_untrained_reranker_cannot_be_updated():
+    reranker = spacy.blank("zh").add_pipe("bitrerank")
     with pytest.raises(BitrerankError, match="has no weights"):
-        nlp("猫")
+        reranker.update([])
 
 
 def test_training_translates_and_parses_each_sentence_once(train_reranker, monkeypatch):
