@@ -131,7 +131,7 @@ class Delegate:
                 _write_back(doc, copy)
 
     @property
-    def splits_characters(self) -> bool:
+    def _splits_characters(self) -> bool:
         tokenizer = self.nlp.tokenizer
         return isinstance(tokenizer, ChineseTokenizer) and tokenizer.segmenter == "char"
 
@@ -141,7 +141,7 @@ class Delegate:
             return False
         if self.merge is not None:
             return self.merge
-        return bool(unsegmented) or (self.splits_characters and _is_characters(doc))
+        return bool(unsegmented) or (self._splits_characters and _is_characters(doc))
 
 
 def keep_words(doc: Doc) -> Doc:
@@ -233,7 +233,8 @@ def _merge_words(doc: Doc, firsts: np.ndarray) -> None:
 
 
 def _write_back(doc: Doc, parsed: Doc) -> None:
-    doc.user_data.pop(UNSEGMENTED, None)
+    if doc.user_data.get(UNSEGMENTED):
+        del doc.user_data[UNSEGMENTED]
     if len(parsed) < len(doc):
         _merge_words(doc, _offsets(doc).searchsorted(_offsets(parsed)))
     for ours, theirs in zip(doc, parsed, strict=True):

@@ -1,21 +1,26 @@
 """Parsing a file, and writing its sentences as CoNLL-U or JSON lines."""
 
 import json
+import unicodedata
 from collections.abc import Iterator
+from functools import partial
+from itertools import pairwise
 from typing import Literal
 
 from spacy.language import Language
-from spacy.tokens import Span
+from spacy.tokens import Doc, Span
 
 from ..parsing.trees import to_conll
-from .conllu import DEPREL, HEAD, UPOS, XPOS, Sentence, deprel
+from .bundled import keep_words
+from .conllu import DEPREL, EMPTY, FORM, HEAD, MISC, NO_SPACE, UPOS, XPOS, Sentence, deprel
 from .convert import annotate, new_sentence
 from .extensions import register_extensions, word_places, words_of
-from .inputs import Source
+from .inputs import Source, Unit
 from .loading import require_parser, target_lang
 from .running import in_batches
 
 Format = Literal["conllu", "jsonl"]
+_nfc = partial(unicodedata.normalize, "NFC")
 
 
 def parse_file(nlp: Language, source: Source, output_format: Format = "conllu") -> Iterator[str]:
@@ -25,7 +30,7 @@ def parse_file(nlp: Language, source: Source, output_format: Format = "conllu") 
     lang = target_lang(nlp)
     units = source.checked(nlp, lang)
     count = 0
-    for doc, unit in in_batches(nlp, ((source.doc(nlp, unit), unit) for unit in units)):
+    for doc, unit in in_batches(nlp, ((_doc(nlp, source, unit), unit) for unit in units)):
         for span in doc.sents if source.kind == "text" else [doc[:]]:
             if not words_of(span):
                 continue
@@ -39,7 +44,32 @@ def parse_file(nlp: Language, source: Source, output_format: Format = "conllu") 
             if sentence.comment("text") is None:
                 sentence.set_comment("text", sentence.text if unit.sentence else span.text.strip())
             _set_translation(sentence, f"text_{lang}", span._.translation)
-            yield sentence.format() if output_format == "conllu" else _json(sentence, span)
+            yield _conllu(sentence) if output_format == "conllu" else _json(sentence, span)
+
+
+def _doc(nlp: Language, source: Source, unit: Unit) -> Doc:
+    doc = source.doc(nlp, unit)
+    return keep_words(doc) if unit.sentence else doc
+
+
+def _conllu(sentence: Sentence) -> str:
+    """The format asks for NFC, and allows no whitespace in a word but single inner spaces."""
+    rows = [row for row, _ in sentence.tokens()]
+    text = sentence.text
+    for row, following in pairwise(rows):
+        left, right = row[FORM], following[FORM]
+        # NFC would join a word that begins with an accent to the one before it.
+        if (
+            left[-1].isspace()
+            or right[0].isspace()
+            or _nfc(left) + _nfc(right) != _nfc(left + right)
+        ):
+            row[MISC] = "|".join(each for each in row[MISC].split("|") if each != NO_SPACE) or EMPTY
+    for row in rows:
+        row[FORM] = " ".join(row[FORM].split()) or EMPTY
+    if sentence.text != text:
+        sentence.set_comment("text", sentence.text)
+    return _nfc(sentence.format())
 
 
 def _set_translation(sentence: Sentence, key: str, translation: str | None) -> None:
