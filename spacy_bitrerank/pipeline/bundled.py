@@ -14,7 +14,7 @@ import numpy as np
 from spacy.attrs import ENT_IOB, IDX, IS_SPACE, SPACY
 from spacy.lang.zh import ChineseTokenizer
 from spacy.language import Language
-from spacy.pipeline import Pipe
+from spacy.pipeline import TrainablePipe
 from spacy.tokens import Doc, Span
 from spacy.training import Example
 from spacy.util import minibatch, registry
@@ -61,7 +61,7 @@ class Delegate:
     def __getstate__(self) -> dict[str, Any]:
         return self.__dict__ | {"_loaded": None}
 
-    def _changed_settings(self, component: Pipe) -> dict[str, Any]:
+    def _changed_settings(self, component: TrainablePipe) -> dict[str, Any]:
         own = next((name for name, each in self.nlp.components if each is component), None)
         if own is None:
             settings = self.nlp.get_pipe_config(component.name)
@@ -74,19 +74,19 @@ class Delegate:
             if key not in _NOT_PASSED_ON and settings[key] != default
         }
 
-    def _obstacle(self, component: Pipe) -> str | None:
+    def _obstacle(self, component: TrainablePipe) -> str | None:
         if self.nlp.lang != "zh":
             return f"the bundled ones are for Chinese, not {self.nlp.lang!r}"
         if fixed := [key for key in self._changed_settings(component) if key in _FIXED]:
             return f"the bundled ones work only with the default {' and '.join(fixed)}"
         return None
 
-    def stays(self, component: Pipe, examples: Sequence[Example]) -> bool:
+    def stays(self, component: TrainablePipe, examples: Sequence[Example]) -> bool:
         """Whether to go on delegating: there is no tree to learn from, as in `nlp.initialize()`."""
         has_trees = any(example.reference.has_annotation("DEP") for example in examples)
         return not has_trees and self._obstacle(component) is None
 
-    def pipeline(self, component: Pipe) -> Language:
+    def pipeline(self, component: TrainablePipe) -> Language:
         """The bundle with the component's settings, which is loaded when first asked for."""
         with _LOADING:
             if self._loaded is None:
@@ -101,7 +101,9 @@ class Delegate:
                 self._loaded = load(self.name, config=config)
             return self._loaded
 
-    def pipe(self, component: Pipe, stream: Iterable[Doc], batch_size: int) -> Iterator[Doc]:
+    def pipe(
+        self, component: TrainablePipe, stream: Iterable[Doc], batch_size: int
+    ) -> Iterator[Doc]:
         for docs in minibatch(stream, batch_size):
             try:
                 self.parse(component, docs)
@@ -110,7 +112,7 @@ class Delegate:
             else:
                 yield from docs
 
-    def parse(self, component: Pipe, docs: Sequence[Doc]) -> None:
+    def parse(self, component: TrainablePipe, docs: Sequence[Doc]) -> None:
         bundle = self.pipeline(component)
         for some in minibatch(docs, bundle.batch_size):
             merging = [self._merges(doc) for doc in some]
@@ -215,21 +217,15 @@ def _word_starts(doc: Doc, parsed: Doc) -> np.ndarray:
 
 def _merge_words(doc: Doc, firsts: np.ndarray) -> None:
     # The retokenizer renumbers entities, but not span groups.
-    moved = [
-        (
-            group,
-            place,
-            *firsts.searchsorted([span.start, span.end]),
-            span.label,
-            span.kb_id,
-            span.id,
-        )
+    saved = [
+        (group, [(span.start, span.end, span.label, span.kb_id, span.id) for span in group])
         for group in doc.spans.values()
-        for place, span in enumerate(group)
     ]
     _merge(doc, firsts.tolist())
-    for group, place, start, end, label, kb_id, span_id in moved:
-        group[place] = Span(doc, start, end, label, kb_id=kb_id, span_id=span_id)
+    for group, spans in saved:
+        for place, (start, end, label, kb_id, span_id) in enumerate(spans):
+            start, end = firsts.searchsorted([start, end]).tolist()
+            group[place] = Span(doc, start, end, label, kb_id=kb_id, span_id=span_id)
 
 
 def _write_back(doc: Doc, parsed: Doc) -> None:
@@ -244,7 +240,7 @@ def _write_back(doc: Doc, parsed: Doc) -> None:
             ours.pos = theirs.pos
             # Features go with the part of speech, so another tagger's gets none of ours.
             if theirs.has_morph() and not ours.has_morph():
-                ours.set_morph(str(theirs.morph))
+                ours.set_morph(str(theirs.morph))  # type: ignore[attr-defined]
     tree = Candidate([token.head.i for token in parsed], [token.dep_ for token in parsed])
     set_trees(doc, [np.arange(len(doc))], [tree])
     records.clear(doc, records.FOUND)
