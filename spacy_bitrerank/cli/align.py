@@ -5,12 +5,14 @@ from pathlib import Path
 
 import typer
 
+from ..errors import BitrerankError
 from ..files import STANDARD_STREAM, write_text
 from .progress import progress_bar
 
 
 class Method(StrEnum):
     statistical = "statistical"
+    encoder = "encoder"
 
 
 def align(
@@ -22,11 +24,22 @@ def align(
         help="A pipeline or translation system whose lexicon to start from. By default, the "
         "bundled one if it knows the words.",
     ),
+    encoder: str | None = typer.Option(
+        None,
+        help="For --method encoder, a Hugging Face encoder's name or folder. By default, "
+        "multilingual BERT.",
+    ),
     output: Path = typer.Option(STANDARD_STREAM, "--output", "-o", help="Where to write."),
 ) -> None:
     """Align words: one line of i-j links, counted from 0, for each pair of lines."""
-    from ..workflows.aligning import align_files
+    from ..workflows.aligning import align_files, align_files_by_encoder
 
+    by_encoder = method is Method.encoder
+    if encoder and not by_encoder:
+        raise BitrerankError("--encoder is for the encoder method. Add --method encoder.")
+    if model and by_encoder:
+        raise BitrerankError("--model is for the statistical method. Name an encoder by --encoder.")
+    find_links = align_files_by_encoder if by_encoder else align_files
     with write_text(output) as out:
-        for links in align_files(source, target, model, progress_bar):
+        for links in find_links(source, target, model or encoder, progress_bar):
             out.write(" ".join(f"{link.source}-{link.target}" for link in links) + "\n")

@@ -1,17 +1,21 @@
 """Getting each sentence its translation and links: the user's, else the machine's."""
 
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import partial
 from pathlib import Path
+from typing import cast
 
-import spacy
 from spacy.util import registry
 
 from ..errors import BitrerankError
 from ..pretrained import locate_system
 from ..translation.builtin import POP_LIMIT, SCFGTranslator
+from ..translation.cache import MEMORY_SIZE
+from ..translation.encoder import DEFAULT_ENCODER, EncoderAligner
+from ..translation.neural import BATCH_PIECES, BEAMS, NeuralTranslator
 from ..translation.protocols import Aligner, Link, Translation, Translator, Words
 from ..translation.statistical import StatisticalAligner
+from ..translation.tokens import tokenize
 from .records import Record, check_links, has_translation
 
 #: Makes an aligner from the source and target language.
@@ -29,9 +33,53 @@ def statistical_aligner() -> AlignerFactory:
     return StatisticalAligner
 
 
-@cache
-def _tokenizer(lang: str) -> Callable:
-    return spacy.blank(lang).tokenizer
+@registry.misc("spacy_bitrerank.NeuralTranslator.v1")
+def neural_translator(
+    model: str,
+    prefix: str | None = None,
+    source_code: str | None = None,
+    target_code: str | None = None,
+    beams: int = BEAMS,
+    bfloat16: bool = False,
+    batch_pieces: int = BATCH_PIECES,
+    cache: str | None = None,
+    cache_size: int = MEMORY_SIZE,
+) -> object:
+    """The component adds the two languages."""
+    return partial(
+        NeuralTranslator,
+        model,
+        prefix=prefix,
+        source_code=source_code,
+        target_code=target_code,
+        beams=beams,
+        bfloat16=bfloat16,
+        batch_pieces=batch_pieces,
+        cache=cache,
+        cache_size=cache_size,
+    )
+
+
+@registry.misc("spacy_bitrerank.EncoderAligner.v1")
+def encoder_aligner(
+    model: str = DEFAULT_ENCODER,
+    layer: int | None = None,
+    bfloat16: bool = True,
+    cache: str | None = None,
+    cache_size: int = MEMORY_SIZE,
+) -> AlignerFactory:
+    return partial(
+        EncoderAligner,
+        model=model,
+        layer=layer,
+        bfloat16=bfloat16,
+        cache=cache,
+        cache_size=cache_size,
+    )
+
+
+def _untranslated(sentences: Sequence[Words], given: Sequence[Record]) -> list[Words]:
+    return [words for words, own in zip(sentences, given, strict=True) if not has_translation(own)]
 
 
 class Translating:
@@ -39,19 +87,22 @@ class Translating:
         self,
         source_lang: str,
         target_lang: str,
-        translator: Translator | None,
+        translator: Translator | partial[NeuralTranslator] | None,
         aligner: AlignerFactory,
         realign: bool,
     ) -> None:
         self.source_lang, self.target_lang = source_lang, target_lang
-        self.translator, self.realign = translator, realign
+        if isinstance(translator, partial) and translator.func is NeuralTranslator:
+            translator = translator(source_lang, target_lang)
+        self.translator, self.realign = cast(Translator | None, translator), realign
         self.aligner = aligner(source_lang, target_lang)
-        #: Whether the translator has been loaded.
-        self.has_system = False
+        self._is_neural = isinstance(translator, NeuralTranslator)
+        #: Whether the translator has been loaded. A neural one loads itself.
+        self.has_system = self._is_neural
 
     def from_disk(self, folder: Path, has_system: bool) -> None:
         self.aligner.from_disk(folder)
-        self.has_system = has_system and self.translator is not None
+        self.has_system = self._is_neural or has_system and self.translator is not None
         if self.has_system and self.translator is not None:
             self.translator.from_disk(folder)
 
@@ -66,20 +117,21 @@ class Translating:
         self.from_disk(locate_system(system), has_system=True)
 
     def fit_aligner(self, sentences: Sequence[Words], given: Sequence[Record]) -> None:
-        """Teach the aligner the given translations that have no links."""
+        """Teach the aligner the translations that have no links: given ones and neural ones."""
         pairs = [
             (words, self._given(words, record).tokens)
             for words, record in zip(sentences, given, strict=True)
             if record.get("text") and "links" not in record
         ]
+        if self._is_neural:
+            # This also fills the cache, from batches of more even length than training's.
+            missing = _untranslated(sentences, given)
+            pairs += zip(missing, (each.tokens for each in self.translate(missing)), strict=True)
         if pairs:
             self.aligner.fit(pairs)
 
     def __call__(self, sentences: Sequence[Words], given: Sequence[Record]) -> list[Translation]:
-        missing = [
-            words for words, mine in zip(sentences, given, strict=True) if not has_translation(mine)
-        ]
-        machine = iter(self.translate(missing))
+        machine = iter(self.translate(_untranslated(sentences, given)))
         found = [
             self._given(words, record) if has_translation(record) else next(machine)
             for words, record in zip(sentences, given, strict=True)
@@ -118,7 +170,7 @@ class Translating:
             # Aligners count the pieces between spaces, and a tokenizer would shift their links.
             tokens = tuple(text.split())
         else:
-            tokens = tuple(t.text for t in _tokenizer(self.target_lang)(text) if not t.is_space)
+            tokens = tokenize(text, self.target_lang)
         if "links" not in record:
             return Translation(text, tokens, None if tokens else ())
         check_links(words, record["links"], tokens)

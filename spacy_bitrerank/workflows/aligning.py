@@ -1,6 +1,6 @@
 """Aligning the words of two tokenised files."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from .. import pretrained
@@ -26,13 +26,7 @@ def align_files(
 
     With no model named, the bundled one is used if it suits the files, either way round.
     """
-    pairs = [(s.split(), t.split()) for s, t in zip(*read_parallel(source, target), strict=True)]
-    for number, (words, others) in enumerate(pairs, 1):
-        if len(words) * len(others) > MAX_CELLS:
-            raise BitrerankError(
-                f"{display_name(source)}, line {number}: a pair of {len(words)} and {len(others)} "
-                "words is too long to align. Put one sentence on each line."
-            )
+    pairs = _read_pairs(source, target, lambda m, n: m * n <= MAX_CELLS)
     lexicon = _stored_lexicon(model or _DEFAULT_MODEL)
     if model and lexicon is None:
         raise BitrerankError(
@@ -48,6 +42,32 @@ def align_files(
             ]
         lexicon = lexicon if model else None
     return _align(pairs, lexicon or Lexicon(Side(_ANY_LANGUAGE), Side(_ANY_LANGUAGE)), progress)
+
+
+def align_files_by_encoder(
+    source: str | Path, target: str | Path, encoder: str | None = None, progress: Progress = quiet
+) -> Iterator[tuple[Link, ...]]:
+    """Align the files with a multilingual encoder, which learns nothing from them."""
+    # The statistical method starts sooner without torch.
+    from ..translation.encoder import DEFAULT_ENCODER, MAX_WORDS, EncoderAligner
+
+    pairs = _read_pairs(source, target, lambda m, n: max(m, n) <= MAX_WORDS)
+    aligner = EncoderAligner(model=encoder or DEFAULT_ENCODER)
+    for pair in progress(pairs, "aligning"):
+        yield from aligner([pair])
+
+
+def _read_pairs(
+    source: str | Path, target: str | Path, fits: Callable[[int, int], bool]
+) -> list[tuple[list[str], list[str]]]:
+    pairs = [(s.split(), t.split()) for s, t in zip(*read_parallel(source, target), strict=True)]
+    for number, (words, others) in enumerate(pairs, 1):
+        if not fits(len(words), len(others)):
+            raise BitrerankError(
+                f"{display_name(source)}, line {number}: a pair of {len(words)} and {len(others)} "
+                "words is too long to align. Put one sentence on each line."
+            )
+    return pairs
 
 
 def _align(
