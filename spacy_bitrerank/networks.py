@@ -59,11 +59,15 @@ def drop(vectors: Tensor, rate: float, shape: tuple[int, ...] | None = None) -> 
     return vectors * (keep / (1 - rate)).to(vectors.dtype)
 
 
+@cache
+def has_bfloat16() -> bool:
+    found = torch.cpu.get_capabilities()
+    return bool(found.get("avx512_bf16") or found.get("amx_bf16"))
+
+
 def training_precision() -> torch.autocast:
     """Train in bfloat16 on processors that have it, which doubles the speed."""
-    found = torch.cpu.get_capabilities()
-    native = found.get("avx512_bf16") or found.get("amx_bf16")
-    return torch.autocast("cpu", enabled=bool(native) and torch.is_grad_enabled())
+    return torch.autocast("cpu", enabled=has_bfloat16() and torch.is_grad_enabled())
 
 
 def wrap(network: Network) -> Model:

@@ -34,13 +34,14 @@ def parse(
 ) -> None:
     """Parse text, and print its trees with their translations."""
     from ..pipeline.inputs import Source
-    from ..pipeline.loading import reranker_names
+    from ..pipeline.loading import reranker_names, working_pipeline
     from ..pipeline.outputs import parse_file
 
     kind = kind or ("conllu" if ".conllu" in file.suffixes else "text")
     source = Source(file, kind, translations, alignments, use_given=translation == "given")
     nlp = load(model)
     if no_rerank:
-        nlp.select_pipes(disable=reranker_names(nlp))
+        working = working_pipeline(nlp)
+        working.select_pipes(disable=reranker_names(working))
     with write_text(output) as out:
         out.writelines(parse_file(nlp, source, output_format))

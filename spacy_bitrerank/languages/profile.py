@@ -25,6 +25,10 @@ class Profile:
         """The spelling under which models know a word. Users' text itself is never changed."""
         return text.lower()
 
+    def spell_for_encoder(self, atom: str) -> str:
+        """The spelling that pretrained encoders know best."""
+        return atom
+
     def dictionary(self) -> Mapping[str, str]:
         """Normalised headwords with their definitions, as the dictionary writes them."""
         return {}

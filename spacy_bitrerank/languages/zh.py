@@ -14,6 +14,8 @@ from .profile import Profile
 
 # Taiwan's quotation marks and variants, which OpenCC's character table leaves as they are.
 _VARIANTS = dict(zip("「」『』著牠妳帳帐", "“”‘’着它你账账", strict=True))
+# BERT met the full-width marks more often, and has no curly quotation marks or long dashes.
+_FOR_ENCODERS = dict(zip(",;:?!()“”‘’—–…", "，；：？！（）「」『』─-⋯", strict=True))
 _TO_SIMPLIFIED = opencc.OpenCC("t2s")
 _HAN = regex.compile(r"\p{Han}+")
 _FOREIGN = regex.compile(r"\P{Han}*[\p{Latin}\p{Greek}\p{Cyrillic}]\P{Han}*")
@@ -70,6 +72,10 @@ class Chinese(Profile):
     def normalize(self, text: str) -> str:
         """Fold script, width and case a character at a time, so that context cannot matter."""
         return text.translate(_FOLDING)
+
+    def spell_for_encoder(self, atom: str) -> str:
+        folded = self.normalize(atom)
+        return _FOR_ENCODERS.get(folded, folded)
 
     def dictionary(self) -> Mapping[str, str]:
         """A definition is one `[pin1 yin1] /sense/sense/` line for each reading."""

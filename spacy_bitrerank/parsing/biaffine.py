@@ -66,7 +66,7 @@ class Biaffine(Network):
         for places, rows, lengths in padded_groups(batch.rows, GROUP_CELLS):
             root = self.root.expand(len(places), 1, -1)
             words = torch.cat([root, vectors[self.tensor(rows)]], dim=1)  # (sentence, 1 + word, _)
-            scores = _Scores(self, words, lengths)
+            scores = Scores(self, words, lengths)
             if batch.gold is None:
                 for place, best in zip(places, scores.k_best(batch.k), strict=True):
                     trees[place] = best
@@ -75,10 +75,12 @@ class Biaffine(Network):
         return trees if batch.gold is None else loss
 
 
-class _Scores:
+class Scores:
     """The scores of one padded group of sentences. Position 0 is the root."""
 
-    def __init__(self, network: Biaffine, words: Tensor, lengths: np.ndarray) -> None:
+    def __init__(
+        self, network: Biaffine, words: Tensor, lengths: np.ndarray, bias: Tensor | float = 0.0
+    ) -> None:
         self.network, self.lengths = network, lengths
         arc, label = network.arc_width, network.label_width
         with training_precision():
@@ -90,19 +92,20 @@ class _Scores:
         position = network.tensor(np.arange(words.shape[1]))
         offset = position - position[:, None]
         bucket = torch.bucketize(offset, network.tensor(_DISTANCES)).expand_as(arcs)
-        arcs = arcs + by_distance.float().gather(2, bucket) * (position > 0)
+        arcs = arcs + by_distance.float().gather(2, bucket) * (position > 0) + bias
         impossible = (offset == 0) | (position > network.tensor(lengths)[:, None, None])
         self.arcs = arcs.masked_fill(impossible, -1e9).log_softmax(dim=2)
-        self.label_roles = [functional.pad(role.float(), (0, 1), value=1.0) for role in label_roles]
+        self.label_roles = [functional.pad(role, (0, 1), value=1.0) for role in label_roles]
         self.sibling_roles = network.siblings(words).chunk(3, 2) if network.sibling_width else ()
 
     def labels(self, sentence: Tensor, head: Tensor, dependent: Tensor) -> Tensor:
         """Label scores, (arc, label), for the listed arcs."""
         heads, dependents = self.label_roles
+        weights = self.network.label.weight.view(len(self.network.labels), -1)
         with training_precision():
-            forms = self.network.label(dependents[sentence, dependent])
-        forms = forms.float().unflatten(1, (-1, heads.shape[2]))
-        return (forms * heads[sentence, head][:, None]).sum(dim=2)
+            heads, dependents = heads[sentence, head], dependents[sentence, dependent]
+            pairs = (heads[:, :, None] * dependents[:, None]).flatten(1)
+            return functional.linear(pairs, weights).float()
 
     def decode(self, sentence: int, arcs: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
         size = self.lengths[sentence] + 1

@@ -9,13 +9,13 @@ The chart costs O(n³) time and O(n²) memory. Each tree adds O(n) derivations, 
 operations and at worst one scan over the splits of each of its spans.
 """
 
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 from numba import njit
 
 from .decoding import Trees, checked_request, doubled, empty_tree
+from .parts import HEAD, NOBODY, SIBLING, tree_parts
 from .skew_heap import HEAP_FIELDS, NONE, merge, pop
 
 # A span is (kind, a, b), where word b may lie on either side of word a.
@@ -80,18 +80,9 @@ def k_best_projective(arcs: np.ndarray, k: int, siblings: np.ndarray | None = No
 
 def sibling_triples(heads: np.ndarray) -> np.ndarray:
     """Rows (h, s, d) where s and d are adjacent children on one side of word h, s the nearer."""
-    children: dict[int, list[int]] = {}
-    for dependent, head in enumerate(np.asarray(heads).tolist(), start=1):
-        if head:
-            children.setdefault(head, []).append(dependent)
-    triples = []
-    for head, dependents in children.items():
-        for left, right in pairwise(dependents):
-            if head < left:
-                triples.append((head, left, right))
-            elif right < head:
-                triples.append((head, right, left))
-    return np.array(triples, dtype=np.int64).reshape(-1, 3)
+    parts = tree_parts(np.array([heads], np.int64))[0]
+    triples = np.column_stack([parts[:, HEAD], parts[:, SIBLING], np.arange(len(parts)) + 1])
+    return triples[parts[:, SIBLING] != NOBODY]
 
 
 @njit(cache=True, nogil=True)

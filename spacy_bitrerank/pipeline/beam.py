@@ -12,7 +12,7 @@ from spacy.tokens import Doc
 from spacy.util import minibatch
 
 from ..parsing.trees import ROOT, Candidate, roots, with_one_root
-from .encoders import encode_for
+from .listening import encode_for
 from .sentences import set_trees
 
 _FEATURES = [NORM, LEMMA, TAG, POS, MORPH]

@@ -24,7 +24,7 @@ from ..errors import BitrerankError
 from ..parsing.trees import Candidate
 from ..pretrained import BUNDLED
 from . import records
-from .segmenter import _merge
+from .segmenter import merge_tokens
 from .sentences import (
     INSIDE,
     START,
@@ -39,7 +39,7 @@ from .tokenizer import UNSEGMENTED
 #: Settings that are no business of the bundle's reranker. Any other that was changed goes to it.
 _NOT_PASSED_ON = ("bundled", "merge", "margin", "scorer")
 #: Settings that the bundled weights were trained for.
-_FIXED = ("model", "candidates", "target_lang")
+_FIXED = ("model", "candidates", "target_lang", "target_pipeline")
 #: spaCy's ENT_IOB for a token that continues an entity.
 _IN_ENTITY = 1
 _LOADING = threading.Lock()
@@ -221,7 +221,7 @@ def _merge_words(doc: Doc, firsts: np.ndarray) -> None:
         (group, [(span.start, span.end, span.label, span.kb_id, span.id) for span in group])
         for group in doc.spans.values()
     ]
-    _merge(doc, firsts.tolist())
+    merge_tokens(doc, firsts.tolist())
     for group, spans in saved:
         for place, (start, end, label, kb_id, span_id) in enumerate(spans):
             start, end = firsts.searchsorted([start, end]).tolist()

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 from spacy.language import Language
@@ -13,7 +12,6 @@ from spacy.util import registry
 from ..errors import BitrerankError
 from ..parsing.trees import Candidate
 from .beam import beam_trees
-from .encoders import encode_for
 from .graph_parser import GraphParser
 from .sentences import parse_in_pieces
 
@@ -64,7 +62,7 @@ class ParserCandidates:
             )
         parser = nlp.get_pipe(names[-1])
         if isinstance(parser, GraphParser):
-            return parser.candidates(docs, sentences, k, partial(encode_for, nlp, names[-1]))
+            return parser.candidates(docs, sentences, k, nlp)
         width = max(self.beam_width, k)
         return parse_in_pieces(
             docs, sentences, lambda pieces: beam_trees(nlp, names[-1], docs, pieces, k, width)

@@ -12,6 +12,7 @@ from .loading import find_reranker
 from .sentences import sentence_words
 
 Setting = Literal["machine", "given", "none", "shuffled"]
+CONTROLS = ("none", "shuffled")
 
 
 def apply_control(nlp: Language, docs: Sequence[Doc], setting: Setting) -> None:
@@ -20,7 +21,7 @@ def apply_control(nlp: Language, docs: Sequence[Doc], setting: Setting) -> None:
     A shuffled sentence takes the machine translation and links of the next longer sentence, so
     the English looks as usual, and is as often aligned, but says nothing about the sentence.
     """
-    if setting not in ("none", "shuffled"):
+    if setting not in CONTROLS:
         return
     sentences = readings(docs, [sentence_words(doc) for doc in docs])
     sentences.sort(key=lambda each: len(each.words))

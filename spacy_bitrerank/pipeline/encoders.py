@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 
-from spacy.language import Language
 from spacy.tokens import Doc
 from spacy.util import registry
 from thinc.api import Model
@@ -34,14 +33,6 @@ def character_embed(
 def sentence_bilstm(embed: Encoder, width: int, depth: int, dropout: float = 0.3) -> Encoder:
     layers = [embed, wrap(BiLSTM(embed.get_dim("nO"), width, depth, dropout))]
     return Model("sentence_bilstm", _encode_forward, init=_init, layers=layers, dims={"nO": width})
-
-
-def encode_for(nlp: Language, name: str, docs: list[Doc]) -> list[Doc]:
-    """Run the shared encoders, if any, that the named component listens to."""
-    for _, encoder in nlp.components:
-        if name in getattr(encoder, "listening_components", ()):
-            docs = list(encoder.pipe(docs))  # type: ignore[attr-defined]
-    return docs
 
 
 def _embed(network: Network, width: int) -> Encoder:

@@ -19,12 +19,13 @@ from .. import languages
 from ..errors import BitrerankError
 from ..files import display_name
 from ..parsing.trees import Candidate
+from .bundled import keep_words
 from .conllu import EMPTY, FORM, UPOS, XPOS, Sentence, read_conllu, scored_relation
-from .controls import Setting, apply_control
+from .controls import CONTROLS, Setting, apply_control
 from .convert import words_doc
 from .corpus import given_translation
-from .extensions import register_extensions, words_of
-from .loading import require_parser, reranker_names, target_lang
+from .extensions import base_tree, register_extensions, words_of
+from .loading import find_reranker, require_parser, reranker_names, target_lang, working_pipeline
 from .running import in_batches
 
 SYSTEMS = ("base", "reranked", "oracle")
@@ -91,11 +92,15 @@ def evaluate(
         raise BitrerankError(f"{display_name(path)}: the file has no sentences.")
     gold = _Gold(sentences)
     docs = _raw_docs(nlp, sentences) if raw else _word_docs(nlp, sentences, translation)
-    rerankers = reranker_names(nlp)
-    docs = [doc for doc, _ in in_batches(nlp, ((doc, None) for doc in docs), disable=rerankers)]
-    apply_control(nlp, docs, translation)
-    others = [name for name in nlp.pipe_names if name not in rerankers]
-    parsed = in_batches(nlp, ((doc, None) for doc in docs), disable=others)
+    done: list[str] = []
+    if translation in CONTROLS and reranker_names(nlp):
+        # A control needs all the sentences, before the reranker sees any.
+        working = working_pipeline(nlp)
+        with working.select_pipes(enable=find_reranker(working).upstream(enabled_only=True)):
+            docs = [doc for doc, _ in in_batches(nlp, ((doc, None) for doc in docs))]
+        apply_control(working, docs, translation)
+        done = find_reranker(nlp).upstream(enabled_only=True)
+    parsed = in_batches(nlp, ((doc, None) for doc in docs), disable=done)
     return gold.score((span for doc, _ in parsed for span in doc.sents), raw)
 
 
@@ -107,7 +112,7 @@ def _raw_docs(nlp: Language, sentences: Sequence[Sentence]) -> Iterable[Doc]:
 
 def _word_docs(nlp: Language, sentences: Sequence[Sentence], translation: Setting) -> Iterable[Doc]:
     for sentence in sentences:
-        doc = words_doc(nlp.vocab, [sentence])
+        doc = keep_words(words_doc(nlp.vocab, [sentence]))
         if translation == "given":
             doc._.translation = given_translation(sentence, target_lang(nlp))
         yield doc
@@ -168,9 +173,9 @@ class _Gold:
             own = Candidate([t.head.i - span.start for t in span], [t.dep_ for t in span])
             trees = span._.candidates or [own]
             marks = [self._marks(tree, matched) for tree in trees]
-            base = max(range(len(trees)), key=lambda place: trees[place].base_score)
-            oracle = max(marks, key=lambda mark: mark.sum(axis=0).tolist())
-            for system, mark in zip(SYSTEMS, (marks[base], marks[0], oracle), strict=True):
+            base = self._marks(base_tree(span) or own, matched)
+            oracle = max([base, *marks], key=lambda mark: mark.sum(axis=0).tolist())
+            for system, mark in zip(SYSTEMS, (base, marks[0], oracle), strict=True):
                 np.add.at(right[system], self.owner[list(matched.values())], mark)
             totals.update(
                 words=len(words),

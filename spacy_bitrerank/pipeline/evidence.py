@@ -12,6 +12,8 @@ from ..parsing.trees import Candidate
 from ..reranking.instances import Batch, Instance
 from . import records
 from .candidates import CandidateSource
+from .listening import ScorerInput
+from .target_trees import TargetParser
 from .translating import Translating
 
 
@@ -58,6 +60,8 @@ class Gatherer:
     source: CandidateSource
     translating: Translating
     k: int
+    parse_target: TargetParser
+    scorer_input: ScorerInput
     #: The dev sentences of a training run, which every evaluation meets again.
     remembered: dict[bytes, Evidence] = field(default_factory=dict)
 
@@ -69,10 +73,20 @@ class Gatherer:
         trees = self.candidates(docs, new, upstream)
         translations = self.translating([each.words for each in new], [each.given for each in new])
         gathered = []
-        for each, candidates, translation in zip(new, trees, translations, strict=True):
-            tags = [token.tag_ or token.pos_ for token in each.tokens]
-            heads = np.array([candidate.heads for candidate in candidates])
-            gathered.append(Evidence(candidates, Instance(each.words, tags, translation, heads)))
+        found = zip(new, trees, translations, self.parse_target(translations), strict=True)
+        for each, candidates, translation, target_tree in found:
+            instance = Instance(
+                each.words,
+                [token.tag_ or token.pos_ for token in each.tokens],
+                translation,
+                np.array([candidate.heads for candidate in candidates]),
+                [candidate.deps for candidate in candidates],
+                target_tree=target_tree,
+                numbers=each.numbers,
+            )
+            gathered.append(Evidence(candidates, instance))
+        instances = [each.instance for each in gathered]
+        self.scorer_input.attach(self.nlp, upstream, [docs[each.place] for each in new], instances)
         fresh = iter(gathered)
         return [evidence or next(fresh) for evidence in known]
 

@@ -61,10 +61,20 @@ def _aligned(token: Token) -> list[str]:
 
 
 def _candidates(span: Span) -> list[Candidate]:
-    words = words_of(span)
-    places = np.array([word.i - span.start for word in words])
+    return _over_span(span, records.candidates(_record(words_of(span))))
+
+
+def base_tree(span: Span) -> Candidate | None:
+    """The tree that the base parser put first."""
+    record = _record(words_of(span))
+    trees = records.candidates({"candidates": [record["base"]]} if "base" in record else record)
+    return _over_span(span, [max(trees, key=lambda tree: tree.base_score)])[0] if trees else None
+
+
+def _over_span(span: Span, trees: list[Candidate]) -> list[Candidate]:
+    places = np.array([word.i - span.start for word in words_of(span)])
     candidates = []
-    for tree in records.candidates(_record(words)):
+    for tree in trees:
         heads, deps = over_tokens(len(span), [places], [tree])
         candidates.append(tree._replace(heads=heads.tolist(), deps=deps))
     return candidates
@@ -154,6 +164,6 @@ def _give(span: Span, fields: Record) -> None:
                 "translation or candidates as one sentence. Set those to None first."
             )
     records.write(GIVEN, words, records.read(GIVEN, words) | fields)
-    outdated = ("candidates",) if "candidates" in fields else records.TRANSLATION
+    outdated = ("candidates", "base") if "candidates" in fields else records.TRANSLATION
     records.write(FOUND, words, records.read(FOUND, words) | dict.fromkeys(outdated))
     set_sentence_starts(doc, sentence_starts(doc))

@@ -21,6 +21,7 @@ from ..parsing.biaffine import MISSING, Biaffine, Sentences
 from ..parsing.trees import ROOT, UNSPECIFIED, Candidate
 from .encoders import Encoder, split_by_doc
 from .gold import gold_trees
+from .listening import encode_for, encoders_of, is_encoded
 from .sentences import flat_rows, parse_in_pieces, sentence_words, set_trees
 
 DEFAULT_CONFIG = """
@@ -156,20 +157,18 @@ class GraphParser(TrainablePipe):
             _PARSED[doc] = parse
 
     def candidates(
-        self,
-        docs: Sequence[Doc],
-        sentences: Sequence[list[np.ndarray]],
-        k: int,
-        encode: Callable[[list[Doc]], list[Doc]],
+        self, docs: Sequence[Doc], sentences: Sequence[list[np.ndarray]], k: int, nlp: Language
     ) -> list[list[Candidate]]:
         """`k_best` for a component that runs after this one, and will ask for k trees again."""
         self._wanted = k
         parses = [_PARSED.pop(doc, None) for doc in docs]
-        kept = []
+        encoders, kept = encoders_of(nlp, self.name), []
         for doc, own, parse in zip(docs, sentences, parses, strict=True):
-            if not parse or parse.parser is not self or parse.tensor is not doc.tensor:
+            is_own = parse and parse.parser is self and parse.tensor is doc.tensor
+            if not (parse and is_own and all(is_encoded(each, doc) for each in encoders)):
                 # A listener would silently read zeros, or another encoder's output.
-                return self.k_best(encode([doc.copy() for doc in docs]), sentences, k)
+                copies = encode_for(nlp, self.name, [doc.copy() for doc in docs])
+                return self.k_best(copies, sentences, k)
             kept += [parse.trees.get(words.tobytes(), []) if parse.k == k else [] for words in own]
         return kept if all(kept) else self.k_best(docs, sentences, k)
 

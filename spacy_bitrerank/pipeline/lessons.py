@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import srsly
@@ -12,10 +13,12 @@ from spacy.training import Example
 
 from ..errors import BitrerankError
 from ..parsing.biaffine import MISSING
+from ..parsing.trees import Candidate, find_fault
 from ..reranking.instances import Instance
 from . import records
 from .evidence import Evidence, Gatherer, readings
 from .gold import gold_trees
+from .listening import TRF_DATA
 
 
 @dataclass
@@ -23,17 +26,42 @@ class Lesson:
     key: bytes
     evidence: Evidence
     gold: np.ndarray
+    #: "" where a label is not annotated.
+    deps: list[str]
+
+    def __len__(self) -> int:
+        return len(self.gold)
 
     def errors(self, heads: np.ndarray) -> np.ndarray:
         """The number of wrong heads in each tree."""
         return ((heads != self.gold) & (self.gold != MISSING)).sum(axis=1)
 
+    def wrong_arcs(self) -> np.ndarray:
+        """(word, head): whether that head is wrong."""
+        gold = self.gold[:, None]
+        return (np.arange(len(gold)) != gold) & (gold != MISSING)
+
     def with_gold_first(self) -> Instance:
-        """Where the gold tree is incomplete, the closest candidate stands in for it."""
-        instance = self.evidence.instance
-        closest = instance.heads[self.errors(instance.heads).argmin()]
-        gold = closest if MISSING in self.gold else self.gold
-        return replace(instance, heads=np.vstack([gold, instance.heads]))
+        """Where the gold heads are not one whole tree, the closest candidate stands in."""
+        instance, gold = self.evidence.instance, Candidate(self.gold.tolist(), self.deps)
+        closest = self.evidence.candidates[self.errors(instance.heads).argmin()]
+        first = gold if self._is_tree else closest
+        heads = np.vstack([first.heads, instance.heads])
+        return replace(instance, heads=heads, deps=[first.deps, *instance.deps], gold=gold)
+
+    def on(self, doc: Doc) -> "Lesson":
+        """The same, to be read from the Doc that a shared encoder is being trained on."""
+        if len(doc) != len(self.evidence.instance.doc):
+            raise BitrerankError(
+                "The scorer's shared encoder is trained on other tokens than the parser sees. "
+                "Read the corpus with its gold words, or freeze the encoder."
+            )
+        instance = replace(self.evidence.instance, doc=doc)
+        return replace(self, evidence=replace(self.evidence, instance=instance))
+
+    @cached_property
+    def _is_tree(self) -> bool:
+        return find_fault(self.gold.tolist()) is None
 
 
 class Lessons:
@@ -43,11 +71,12 @@ class Lessons:
         self._gather = gather
         self._known: dict[bytes, list[Lesson]] = {}
 
-    def __call__(self, examples: Sequence[Example], upstream: list[str]) -> list[Lesson]:
+    def __call__(self, examples: Sequence[Example], upstream: list[str]) -> list[list[Lesson]]:
+        """The lessons of each example."""
         keys = [_key(example) for example in examples]
         new = {key: eg for key, eg in zip(keys, examples, strict=True) if key not in self._known}
         self._known |= zip(new, self._prepare(list(new.values()), upstream), strict=True)
-        return [lesson for key in keys for lesson in self._known[key]]
+        return [self._known[key] for key in keys]
 
     def _prepare(self, examples: list[Example], upstream: list[str]) -> list[list[Lesson]]:
         for example in examples:
@@ -68,10 +97,14 @@ class Lessons:
         trees = [[t for t in gold_trees(eg) if (t.heads != MISSING).any()] for eg in examples]
         docs = [example.predicted for example in examples]
         sentences = readings(docs, [[tree.words for tree in own] for own in trees])
-        found = zip(sentences, self._gather(docs, sentences, upstream), strict=True)
+        gathered = self._gather(docs, sentences, upstream)
+        for instance in (each.instance for each in gathered if each.instance.vectors is not None):
+            # Lessons are kept, and so need not hold the encoder's output twice.
+            instance.doc.user_data.pop(TRF_DATA, None)
+        found = zip(sentences, gathered, strict=True)
         return [
             [
-                Lesson(sentence.key, evidence, tree.heads)
+                Lesson(sentence.key, evidence, tree.heads, [dep or "" for dep in tree.deps])
                 for tree, (sentence, evidence) in zip(own, found, strict=False)
             ]
             for own in trees

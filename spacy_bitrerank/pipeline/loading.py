@@ -37,6 +37,15 @@ def reranker_names(nlp: Language) -> list[str]:
     return [name for name, component in nlp.components if isinstance(component, Reranker)]
 
 
+def working_pipeline(nlp: Language) -> Language:
+    """The pipeline whose reranker does the work: a bundle, if this one's was never trained."""
+    for name in reversed(reranker_names(nlp)):
+        reranker = nlp.get_pipe(name)
+        if isinstance(reranker, Reranker) and reranker.delegates and name in nlp.pipe_names:
+            return reranker.delegate.pipeline(reranker)
+    return nlp
+
+
 def target_lang(nlp: Language) -> str:
     return find_reranker(nlp).gather.translating.target_lang if reranker_names(nlp) else "en"
 

@@ -16,7 +16,8 @@ from ..parsing.trees import Candidate
 FORMAT = 1
 GIVEN = "bitrerank_given"
 FOUND = "bitrerank_found"
-#: The fields that make up a translation. The other is "candidates".
+#: The fields that make up a translation. The others are "candidates" and, where the search
+#: has displaced the base parser's own tree from those, "base".
 TRANSLATION = ("text", "tokens", "links")
 Record = dict[str, Any]
 
@@ -87,6 +88,7 @@ def read(kind: str, words: Sequence[Token]) -> Record:
     before, now = list(record.pop("offsets")), _offsets(words)
     if before != now:
         record.pop("candidates", None)
+        record.pop("base", None)
         if "links" in record:
             record["links"] = _moved(record["links"], before, words)
     return record

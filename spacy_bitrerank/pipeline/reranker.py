@@ -1,33 +1,33 @@
 """The `bitrerank` component: a translation helps to choose among a parser's best trees."""
 
 import tempfile
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import srsly
 from spacy.language import Language
 from spacy.pipeline import TrainablePipe
 from spacy.tokens import Doc
 from spacy.training import Example, validate_examples, validate_get_examples
 from spacy.util import minibatch
-from thinc.api import Config, Model, Optimizer, set_dropout_rate
+from thinc.api import Adam, Config, Model, Optimizer, set_dropout_rate
 
 from ..errors import BitrerankError
 from ..parsing.trees import Candidate
 from ..pretrained import SYSTEM_FOLDER
 from ..reranking.adagrad import adagrad
-from ..reranking.margin import margin_loss
-from ..reranking.mixing import BETAS, Mix, choose_mix
-from ..translation.protocols import Translation
+from ..reranking.mixing import Mix
 from . import records
 from .bundled import Delegate
 from .candidates import CandidateSource
+from .choosing import Chooser, Search
 from .evidence import Evidence, Gatherer, Reading, readings
 from .extensions import register_extensions
 from .lessons import Lesson, Lessons
+from .listening import ScorerInput
 from .sentences import sentence_words, set_trees
+from .target_trees import TargetParser
 from .translating import AlignerFactory, Translating
 
 FORMAT = 1
@@ -35,14 +35,16 @@ MAX_K = 1000
 #: Without a dev corpus, one training sentence in this many is held out to choose beta.
 _HOLD_OUT = 10
 _FEWEST_TO_HOLD_OUT = 100
-_EXAMPLES_AT_ONCE = 64
+_AT_ONCE = 256
 
 DEFAULT_CONFIG = """
 [defaults]
 k = 12
 margin = 0.1
 beta = null
+search = null
 target_lang = "en"
+target_pipeline = null
 realign = false
 bundled = "zh"
 merge = null
@@ -53,7 +55,7 @@ aligner = {"@misc": "spacy_bitrerank.StatisticalAligner.v1"}
 scorer = {"@scorers": "spacy_bitrerank.tree_scorer.v1"}
 """
 
-Ranked = tuple[Reading, list[Candidate], Translation]
+Ranked = tuple[Reading, list[Candidate], Evidence]
 
 
 @Language.factory(
@@ -73,7 +75,9 @@ def make_reranker(
     k: int,
     margin: float,
     beta: float | None,
+    search: Search,
     target_lang: str,
+    target_pipeline: str | None,
     realign: bool,
     bundled: str,
     merge: bool | None,
@@ -82,27 +86,49 @@ def make_reranker(
         raise BitrerankError(f"{name}: k is between 1 and {MAX_K}, not {k}.")
     if beta is not None and not 0 <= beta <= 1:
         raise BitrerankError(f"{name}: beta is between 0 and 1, or null to choose it, not {beta}.")
+    if search and not model.attrs.get("can_search"):
+        raise BitrerankError(
+            f"{name}: search needs a scorer of single arcs, such as "
+            "spacy_bitrerank.ContextualScorer.v1. Choose that model, or set search = null."
+        )
     register_extensions()
     translating = Translating(nlp.lang or "xx", target_lang, translator, aligner, realign)
-    gather = Gatherer(nlp, candidates, translating, k)
+    parse_target = TargetParser(target_pipeline)
+    gather = Gatherer(nlp, candidates, translating, k, parse_target, ScorerInput(name, model))
+    chooser = Chooser(model, gather.batch, margin, search)
     delegate = Delegate(nlp, bundled, merge)
-    return Reranker(model, name, gather, delegate, margin=margin, beta=beta, scorer=scorer)
+    return Reranker(name, gather, chooser, delegate, beta=beta, scorer=scorer)
+
+
+def _record(ranked: list[Candidate], evidence: Evidence) -> records.Record:
+    """A tree from the search takes the place of itself, or of the worst but the parser's own."""
+    text, tokens, links = evidence.instance.translation
+    base = max(evidence.candidates, key=lambda tree: tree.base_score)
+    kept = list(ranked)
+    if len(kept) > len(evidence.candidates):
+        del kept[-2 if kept[-1].heads == base.heads and len(kept) > 2 else -1]
+    return {
+        "candidates": list(map(list, kept)),
+        "base": None if any(tree[:3] == base[:3] for tree in kept) else list(base),
+        "text": text,
+        "tokens": list(tokens),
+        "links": [(link.source, link.target) for link in links or ()],
+    }
 
 
 class Reranker(TrainablePipe):
     def __init__(
         self,
-        model: Model,
         name: str,
         gather: Gatherer,
+        chooser: Chooser,
         delegate: Delegate,
         *,
-        margin: float,
         beta: float | None,
         scorer: Callable | None,
     ) -> None:
-        self.vocab, self.model, self.name, self.scorer = gather.nlp.vocab, model, name, scorer
-        self.gather, self.margin, self._fixed_beta = gather, margin, beta
+        self.vocab, self.model, self.name = gather.nlp.vocab, chooser.model, name
+        self.gather, self.chooser, self.scorer, self._fixed_beta = gather, chooser, scorer, beta
         self.delegate = delegate
         self.cfg: dict[str, Any] = {"format": FORMAT, "mix": None, "has_system": False}
         self._forget_training()
@@ -112,7 +138,7 @@ class Reranker(TrainablePipe):
         self._dev: list[Lesson] = []
         self._held_out: set[bytes] = set()
         self._updates = 0
-        self._mix_is_stale = False
+        self._mix_is_stale = self._encoder_has_moved = False
         self.gather.remembered = {}
 
     @property
@@ -139,8 +165,8 @@ class Reranker(TrainablePipe):
     def _require_weights(self) -> None:
         if self.cfg["mix"] is None:
             raise BitrerankError(
-                f"{self.name!r} has no weights. Initialize and train it (see docs/training.md), "
-                "or load a trained pipeline such as spacy_bitrerank.load('zh')."
+                f"{self.name!r} has no weights. Initialize it on examples with trees and train it "
+                "(see docs/training.md), or load a trained pipeline such as spacy_bitrerank.load('zh')."
             )
 
     @property
@@ -167,16 +193,8 @@ class Reranker(TrainablePipe):
             # A missing parser is the first thing to mend, so it is reported first.
             self.gather.candidates(docs, sentences, upstream)
             self._require_weights()
-        evidence = self.gather(docs, sentences, upstream)
-        mix, ranked = self.mix, []
-        for sentence, found, ours in zip(sentences, evidence, self._score(evidence), strict=True):
-            scores = mix(ours, found.base_scores)
-            candidates = [
-                found.candidates[i]._replace(score=float(scores[i]), model_score=float(ours[i]))
-                for i in np.argsort(-scores, kind="stable")
-            ]
-            ranked.append((sentence, candidates, found.instance.translation))
-        return ranked
+        mix, evidence = self.mix, self.gather(docs, sentences, upstream)
+        return list(zip(sentences, self.chooser.rank(evidence, mix), evidence, strict=True))
 
     def set_annotations(self, docs: Iterable[Doc], ranked: list[Ranked]) -> None:
         docs = list(docs)
@@ -186,21 +204,9 @@ class Reranker(TrainablePipe):
         for doc, own in zip(docs, by_doc, strict=True):
             set_trees(doc, [each[0].numbers for each in own], [each[1][0] for each in own])
             records.clear(doc, records.FOUND)
-            for sentence, candidates, (text, tokens, links) in own:
-                found = {
-                    "candidates": list(map(list, candidates)),
-                    "text": text,
-                    "tokens": list(tokens),
-                    "links": [(link.source, link.target) for link in links or ()],
-                }
+            for sentence, candidates, evidence in own:
+                found = _record(candidates, evidence)
                 records.write(records.FOUND, [doc[i] for i in sentence.numbers.tolist()], found)
-
-    def _score(self, evidence: Sequence[Evidence]) -> list[np.ndarray]:
-        scores = []
-        for some in minibatch(evidence, _EXAMPLES_AT_ONCE):
-            batch = self.gather.batch([each.instance for each in some])
-            scores += batch.split(self.model.ops.to_numpy(self.model.predict(batch)).astype(float))
-        return scores
 
     def initialize(
         self,
@@ -223,11 +229,11 @@ class Reranker(TrainablePipe):
         docs = [example.predicted for example in examples]
         sentences = readings(docs, [sentence_words(doc) for doc in docs])
         translating.fit_aligner([s.words for s in sentences], [s.given for s in sentences])
-        lessons = self._prepare(examples)
-        self.model.initialize(X=self.gather.batch([each.evidence.instance for each in lessons]))
+        lessons = self.lessons(examples)
+        self.model.initialize(X=self.gather.batch([each.with_gold_first() for each in lessons]))
         self.cfg.update(mix=Mix()._asdict(), has_system=translating.has_system)
         if dev is not None:
-            self._dev = self._prepare(dev(self.gather.nlp))
+            self._dev = self.lessons(dev(self.gather.nlp))
             self.gather.remembered = {lesson.key: lesson.evidence for lesson in self._dev}
         elif len(lessons) >= _FEWEST_TO_HOLD_OUT:
             self._dev = lessons[::_HOLD_OUT]
@@ -235,9 +241,10 @@ class Reranker(TrainablePipe):
         else:
             self._dev = lessons
 
-    def _prepare(self, examples: Iterable[Example]) -> list[Lesson]:
-        batches = minibatch(examples, _EXAMPLES_AT_ONCE)
-        return [lesson for some in batches for lesson in self._lessons(some, self.upstream())]
+    def lessons(self, examples: Iterable[Example]) -> list[Lesson]:
+        """The examples' sentences with their candidates and translations, made once."""
+        found = (self._lessons(some, self.upstream()) for some in minibatch(examples, _AT_ONCE))
+        return [lesson for some in found for own in some for lesson in own]
 
     def update(
         self,
@@ -252,19 +259,19 @@ class Reranker(TrainablePipe):
         self._require_weights()
         losses = {} if losses is None else losses
         losses.setdefault(self.name, 0.0)
-        lessons = [each for each in self._prepare(examples) if each.key not in self._held_out]
+        is_shared = self.gather.scorer_input.is_being_trained
+        lessons = [
+            lesson.on(example.predicted) if is_shared else lesson
+            for example, own in zip(examples, self._lessons(examples, self.upstream()), strict=True)
+            for lesson in own
+            if lesson.key not in self._held_out
+        ]
         if not lessons:
             return losses
-        batch = self.gather.batch([lesson.with_gold_first() for lesson in lessons])
+        self._encoder_has_moved |= is_shared
         set_dropout_rate(self.model, drop)
-        scores, backprop = self.model.begin_update(batch)
-        gradients = []
-        own_scores = batch.split(self.model.ops.to_numpy(scores))
-        for lesson, instance, own in zip(lessons, batch.instances, own_scores, strict=True):
-            loss, gradient = margin_loss(own, lesson.errors(instance.heads), self.margin)
-            losses[self.name] += loss
-            gradients.append(gradient / len(lessons))
-        backprop(self.model.ops.xp.asarray(np.concatenate(gradients)))
+        docs = [example.predicted for example in examples] if is_shared else None
+        losses[self.name] += self.chooser.learn(lessons, docs)
         if sgd:
             self.finish_update(sgd)
         return losses
@@ -277,25 +284,22 @@ class Reranker(TrainablePipe):
         self._mix_is_stale = bool(self._dev) and self._updates > 1
 
     def create_optimizer(self) -> Optimizer:
-        return adagrad()
+        return Adam(0.002, beta2=0.95) if self.gather.scorer_input.tok2vec else adagrad()
 
     def choose_beta(self, examples: Iterable[Example]) -> float:
         """Choose beta on these dev examples, now and after any further update."""
         self._require_weights()
-        self._dev = self._prepare(examples)
+        self._dev = self.lessons(examples)
         if not self._dev:
             raise BitrerankError("Beta is chosen on gold trees, and these examples have none.")
         self._choose_mix()
         return self.beta
 
     def _choose_mix(self) -> None:
-        evidence = [lesson.evidence for lesson in self._dev]
-        self.cfg["mix"] = choose_mix(
-            self._score(evidence),
-            [each.base_scores for each in evidence],
-            [lesson.errors(lesson.evidence.instance.heads) for lesson in self._dev],
-            BETAS if self._fixed_beta is None else [self._fixed_beta],
-        )._asdict()
+        if self._encoder_has_moved:
+            dev = [lesson.evidence.instance for lesson in self._dev]
+            self.gather.scorer_input.attach(self.gather.nlp, [], [each.doc for each in dev], dev)
+        self.cfg["mix"] = self.chooser.tune(self._dev, self._fixed_beta)._asdict()
         self._mix_is_stale = False
 
     def to_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> None:

@@ -11,7 +11,7 @@ from spacy.tokens import Doc
 from ..errors import BitrerankError
 from ..files import display_name, read_lines
 from .evidence import readings
-from .loading import find_reranker
+from .loading import find_reranker, working_pipeline
 from .segmenter import Segmenter
 from .sentences import sentence_words
 
@@ -49,6 +49,7 @@ def in_batches(
 
 def translate_file(nlp: Language, path: Path) -> Iterator[str]:
     """Machine-translate raw text, running only the components that find words and sentences."""
+    nlp = working_pipeline(nlp)
     reranker = find_reranker(nlp)
     translating = reranker.gather.translating
     if not translating.has_system:

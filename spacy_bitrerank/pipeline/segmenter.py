@@ -14,7 +14,9 @@ from spacy.training import Example, validate_get_examples
 from spacy.util import minibatch, registry
 from spacy.vocab import Vocab
 from thinc.api import Config, Model, Optimizer
+from thinc.types import Ragged
 
+from .listening import TRF_DATA
 from .sentences import INSIDE, START, UNKNOWN, sentence_starts, sentence_words, set_sentence_starts
 from .tokenizer import UNSEGMENTED, split_atoms
 
@@ -81,7 +83,11 @@ class Segmenter(TrainablePipe):
         self.cfg: dict[str, Any] = {}
 
     def _atoms(self, doc: Doc) -> Doc:
-        return doc if doc.user_data.get(UNSEGMENTED) else split_atoms(self.vocab, doc.text)
+        if doc.user_data.get(UNSEGMENTED):
+            return doc
+        atoms = split_atoms(self.vocab, doc.text)
+        atoms.user_data[TRF_DATA] = doc.user_data.get(TRF_DATA)
+        return atoms
 
     def initialize(
         self, get_examples: Callable[[], Iterable[Example]], *, nlp: Language | None = None
@@ -118,7 +124,7 @@ class Segmenter(TrainablePipe):
                 begins = (probabilities[:, NOTHING] < 0.5) | (starts == START) | is_space
                 begins[1:] |= (is_space | has_space)[:-1]
                 bounds = np.flatnonzero(begins).tolist()
-                _merge(doc, bounds)
+                merge_tokens(doc, bounds)
                 starts = starts[bounds]
             set_sentence_starts(doc, starts)
 
@@ -148,13 +154,17 @@ class Segmenter(TrainablePipe):
         return loss, [gradient / size for gradient in gradients]
 
 
-def _merge(doc: Doc, bounds: list[int]) -> None:
+def merge_tokens(doc: Doc, bounds: list[int]) -> None:
     spans = [(start, end) for start, end in pairwise([*bounds, len(doc)]) if end - start > 1]
     # spaCy's retokenizer is quadratic in its merges. Going backwards keeps the numbers valid.
     for some in minibatch(reversed(spans), _MERGES_AT_ONCE):
         with doc.retokenize() as retokenizer:
             for start, end in some:
                 retokenizer.merge(doc[start:end])
+    if (encoded := doc.user_data.get(TRF_DATA)) is not None:
+        # A transformer that ran before has to go on serving the components after.
+        lengths = np.add.reduceat(encoded.align.lengths, bounds).astype("i")
+        encoded.align = Ragged(encoded.align.dataXd, lengths)
 
 
 def _sentence_starts(doc: Doc, predicted: np.ndarray, is_space: np.ndarray) -> np.ndarray:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 import regex
 from spacy.language import Language
 from spacy.tokens import Doc
@@ -24,6 +25,12 @@ _ATOM = regex.compile(
     regex.VERBOSE,
 )
 _LINE_BREAK = regex.compile("[\n\r\v\f\x85\u2028\u2029]")
+
+
+def find_atoms(text: str) -> tuple[list[str], np.ndarray]:
+    """The tokens that `split_atoms` makes, and their character offsets."""
+    found = list(_ATOM.finditer(text))
+    return [match[1] for match in found], np.array([match.start() for match in found], np.int64)
 
 
 def split_atoms(vocab: Vocab, text: str) -> Doc:

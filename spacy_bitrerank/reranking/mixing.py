@@ -1,7 +1,7 @@
 """Mixing the network's score with the base parser's, and choosing the weight beta."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,7 +15,12 @@ class Mix(NamedTuple):
     model_spread: float = 1.0
     base_spread: float = 1.0
 
-    def __call__(self, model: np.ndarray, base: np.ndarray) -> np.ndarray:
+    @property
+    def base_weight(self) -> float:
+        """What one point of base score is worth in points of the network's."""
+        return (1 - self.beta) / self.beta * self.model_spread / self.base_spread
+
+    def __call__(self, model: Any, base: Any) -> Any:
         return self.beta * model / self.model_spread + (1 - self.beta) * base / self.base_spread
 
 

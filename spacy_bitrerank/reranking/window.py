@@ -18,6 +18,7 @@ from torch import Tensor, nn
 
 from .. import languages
 from ..networks import Network
+from .bilingual import UNLINKED, content_links, partners
 from .instances import Batch, Instance
 from .vectors import read_vectors
 
@@ -29,8 +30,11 @@ _TABLES = ("source", "tag", "target")
 
 
 class WindowMLP(Network):
-    def __init__(self, width: int, hidden_width: int, vectors: dict[str, Path | None]) -> None:
+    def __init__(
+        self, width: int, hidden_width: int, vectors: dict[str, Path | None], children: bool = True
+    ) -> None:
         super().__init__()
+        self.sees_children = children
         self.width, self.hidden_width, self.vectors = width, hidden_width, vectors
 
     def remember(self, memory: dict[str, Any]) -> None:
@@ -77,6 +81,8 @@ class WindowMLP(Network):
         stand_ins = np.append(slots["source"][:, REACH], [ROOT, NO_CHILD])
         products = self.relatives(self.tables["source"](self.tensor(stand_ins))).chunk(3, dim=1)
         trees, tuples = _relatives(batch.instances)
+        if not self.sees_children:
+            tuples[2:] = len(stand_ins) - 1
         distinct, inverse = _distinct(tuples)
         hidden = sum(
             product.index_select(0, self.tensor(column))
@@ -90,22 +96,14 @@ class WindowMLP(Network):
         """The embedding rows, (word, WINDOW) for each table, that no tree changes."""
         strings = self._strings(batch)
         windows = {table: self._windows(table, strings[table]) for table in _TABLES}
-        source, target = languages.get(batch.source_lang), languages.get(batch.target_lang)
-        partners, offset = [], 0
-        sentences = zip(batch.instances, strings["source"], strings["target"], strict=True)
-        for instance, words, tokens in sentences:
-            partner = [-1] * len(words)
-            links = instance.translation.links or ()
-            # The strongest link, else the first, is written last.
-            for link in sorted(links, key=lambda link: (link.strength, -link.target)):
-                if not (
-                    words[link.source] in source.empty_words
-                    and tokens[link.target] in target.empty_words
-                ):
-                    partner[link.source] = offset + link.target
-            partners += partner
-            offset += len(tokens)
-        windows["target"] = np.vstack([windows["target"], [UNALIGNED] * WINDOW])[partners]
+        rows, offset = [], 0
+        for instance in batch.instances:
+            links = content_links(instance, batch.source_lang, batch.target_lang)
+            own = partners(links, len(instance.words))
+            rows.append(np.where(own == UNLINKED, -1, own + offset))
+            offset += len(instance.translation.tokens)
+        unaligned = [UNALIGNED] * WINDOW
+        windows["target"] = np.vstack([windows["target"], unaligned])[np.concatenate(rows)]
         return windows
 
     def _windows(self, table: str, sentences: list[list[str]]) -> np.ndarray:

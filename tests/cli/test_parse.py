@@ -6,6 +6,7 @@ import subprocess
 import sys
 
 import pytest
+import spacy
 
 import spacy_bitrerank
 from spacy_bitrerank import cli as command_line
@@ -22,7 +23,9 @@ def nlp():
 def run(nlp, monkeypatch, capsys, tmp_path):
     """Run a command among files given as keywords. Returns its output and its error message."""
     load = loading.load_pipeline
-    monkeypatch.setattr(loading, "load_pipeline", lambda name: nlp if name == "zh" else load(name))
+    monkeypatch.setattr(
+        loading, "load_pipeline", lambda name, **given: nlp if name == "zh" else load(name, **given)
+    )
     monkeypatch.chdir(tmp_path)
 
     def run(command, **files):
@@ -190,3 +193,24 @@ def test_a_conllu_file_is_not_read_as_text(run):
 def test_align_starts_from_the_bundled_lexicon(run):
     output, _ = run("align a b", a="他 在 北京 工作\n", b="He works in Beijing\n\n")
     assert output == "0-0 1-2 2-3 3-1\n"
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "parse text",
+        "parse text --no-rerank",
+        "translate text",
+        "evaluate gold",
+        "evaluate gold --translation shuffled",
+        "evaluate gold --raw --translation none",
+    ],
+)
+def test_a_saved_untrained_pipeline_does_as_its_bundle(run, toy, command):
+    blank = spacy.blank("zh")
+    blank.add_pipe("bitrerank", config={"bundled": "zh-sm"})
+    blank.to_disk("blank")
+    files = {"text": "我喜欢猫。他在北京工作。", "gold": toy.read_text("utf-8")}
+    output, error = run(f"{command} --model blank", **files)
+    assert output and not error
+    assert output.replace("model: blank", "model: zh-sm") == run(f"{command} --model zh-sm")[0]

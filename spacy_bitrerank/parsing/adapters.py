@@ -1,0 +1,164 @@
+"""A frozen, pretrained encoder with low-rank adapters (Hu et al. 2022) and a mix of its layers.
+
+Only the adapters and the mix are weights of this network, so only they are trained and saved.
+"""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from .. import hub
+from ..errors import BitrerankError
+from ..networks import Network, drop, has_bfloat16
+from .padding import padded_groups
+from .pieces import cut
+
+GROUP_CELLS = 1536
+#: The start of a URL or a very long word tells enough.
+PIECES_PER_ATOM = 8
+#: Adapters learn at this share of the rate of the layers above them.
+SCALE = 0.5
+_REMEMBERED_ATOMS = 100_000
+
+
+@dataclass
+class Passages:
+    """Stretches of text that are encoded apart, each as its atoms. One row comes out per atom."""
+
+    atoms: list[list[str]]
+
+
+class Pretrained:
+    """The first layers of a Hugging Face encoder, and its tokenizer."""
+
+    def __init__(self, name: str, layers: int, bfloat16: bool) -> None:
+        self.tokenizer = hub.from_pretrained("AutoTokenizer", name)
+        config = hub.from_pretrained("AutoConfig", name)
+        if layers > config.num_hidden_layers:
+            raise BitrerankError(f"{name} has {config.num_hidden_layers} layers, not {layers}.")
+        config.num_hidden_layers = layers
+        self.model = hub.from_pretrained("AutoModel", name, config=config).eval()
+        self.model.requires_grad_(False)
+        self.model.pooler = None
+        self.bfloat16 = bfloat16
+        #: The linear maps of each layer.
+        self.maps: list[list[nn.Linear]] = [
+            [module for module in layer.modules() if isinstance(module, nn.Linear)]
+            for layer in next(m for m in self.model.modules() if isinstance(m, nn.ModuleList))
+        ]
+        for layer in self.maps if bfloat16 else ():
+            for linear in layer:
+                linear.bfloat16()
+        self._pieces: dict[str, list[int]] = {}
+
+    def pieces(self, atoms: list[str]) -> list[list[int]]:
+        known = self._pieces = self._pieces if len(self._pieces) < _REMEMBERED_ATOMS else {}
+        if new := [atom for atom in set(atoms) if atom not in known]:
+            found = self.tokenizer(new, add_special_tokens=False, verbose=False)["input_ids"]
+            known.update(zip(new, (ids[:PIECES_PER_ATOM] for ids in found), strict=True))
+        return [known[atom] for atom in atoms]
+
+    def __call__(self, ids: Tensor, lengths: Tensor) -> tuple[Tensor, ...]:
+        """Each layer's output for padded rows of pieces, without the markers around them."""
+        ids = nn.functional.pad(ids, (1, 1))
+        ids[:, 0] = self.tokenizer.cls_token_id
+        ids[torch.arange(len(ids)), lengths + 1] = self.tokenizer.sep_token_id
+        real = torch.arange(ids.shape[1], device=ids.device) < lengths[:, None] + 2
+        with torch.autocast("cpu", enabled=self.bfloat16):
+            output = self.model(ids, attention_mask=real, output_hidden_states=True)
+        return tuple(states[:, 1:-1] for states in output.hidden_states[1:])
+
+
+class AdaptedEncoder(Network):
+    """The last `adapted` of `layers` layers have adapters. The output mixes the last `mixed`."""
+
+    def __init__(
+        self,
+        name: str,
+        width: int,
+        layers: int,
+        adapted: int,
+        mixed: int,
+        rank: int,
+        masking: float,
+        dropout: float,
+        bfloat16: bool,
+    ) -> None:
+        super().__init__()
+        self.name, self.width, self.layers, self.adapted = name, width, layers, adapted
+        self.rank, self.masking, self.dropout, self.bfloat16 = rank, masking, dropout, bfloat16
+        self.mix = nn.Parameter(torch.zeros(mixed))
+        self._loaded: Pretrained | None = None
+        self.remember({"shapes": []})
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"_loaded": None}
+
+    def remember(self, memory: dict[str, Any]) -> None:
+        super().remember(memory)
+        shapes = memory["shapes"]
+        self.down = nn.ModuleList(nn.Linear(size, self.rank, bias=False) for size, _ in shapes)
+        self.up = nn.ParameterList(torch.zeros(size, self.rank) for _, size in shapes)
+
+    def start(self) -> None:
+        """Make fresh adapters, which change nothing yet."""
+        self.remember({"shapes": self._shapes(self.pretrained) if self.adapted else []})
+
+    def _adapted_maps(self, pretrained: Pretrained) -> list[nn.Linear]:
+        return [each for layer in pretrained.maps[self.layers - self.adapted :] for each in layer]
+
+    def _shapes(self, pretrained: Pretrained) -> list[list[int]]:
+        return [[each.in_features, each.out_features] for each in self._adapted_maps(pretrained)]
+
+    @property
+    def pretrained(self) -> Pretrained:
+        """Loaded when first needed, so that a pipeline opens without it."""
+        if self._loaded is None:
+            on_cpu = self.mix.device.type == "cpu"
+            loaded = Pretrained(self.name, self.layers, self.bfloat16 and on_cpu and has_bfloat16())
+            found = loaded.model.config.hidden_size
+            if found != self.width or self.memory["shapes"] not in ([], self._shapes(loaded)):
+                raise BitrerankError(
+                    f"{self.name} (width {found}) is not the encoder that this pipeline was made "
+                    f"for (width {self.width})."
+                )
+            for number, linear in enumerate(self._adapted_maps(loaded)):
+                linear.register_forward_hook(partial(self._adapt, number))
+            loaded.model.to(self.mix.device)
+            self._loaded = loaded
+        return self._loaded
+
+    def _adapt(self, number: int, _: nn.Module, inputs: tuple[Tensor], output: Tensor) -> Tensor:
+        if not self.up:
+            return output
+        low = self.down[number](inputs[0]).flatten(0, 1)
+        return torch.addmm(output.flatten(0, 1), low, self.up[number].T, alpha=SCALE).view_as(
+            output
+        )
+
+    def forward(self, _: None, batch: Passages) -> Tensor:
+        pretrained = self.pretrained
+        atoms = [atom for passage in batch.atoms for atom in passage]
+        pieces = pretrained.pieces(atoms)
+        counts = np.array([len(own) for own in pieces], int)
+        owners = np.arange(len(atoms)).repeat(counts)
+        ids = self.tensor([piece for own in pieces for piece in own])
+        if self.masking and torch.is_grad_enabled():
+            hidden = torch.rand(ids.shape, device=ids.device) < self.masking
+            ids = ids.masked_fill(hidden, pretrained.tokenizer.mask_token_id)
+        is_punctuation = np.array([not atom.isalnum() for atom in atoms], bool)[owners]
+        ends = owners.searchsorted(np.cumsum([len(passage) for passage in batch.atoms]))
+        passages = [rows for rows in np.split(np.arange(len(owners)), ends) if len(rows)]
+        windows = [rows[part] for rows in passages for part in cut(is_punctuation[rows])]
+        weights = self.mix.softmax(dim=0)
+        vectors = weights.new_zeros(len(atoms), self.width)
+        for _places, rows, lengths in padded_groups(windows, GROUP_CELLS):
+            layers = pretrained(ids[self.tensor(rows)], self.tensor(lengths))[-len(weights) :]
+            mixed = torch.stack(layers, dim=0).float().flatten(1).T.mv(weights).view_as(layers[0])
+            real = np.arange(rows.shape[1]) < lengths[:, None]
+            vectors.index_add_(0, self.tensor(owners[rows[real]]), mixed[self.tensor(real).bool()])
+        return drop(vectors / self.tensor(counts.clip(min=1))[:, None], self.dropout)
