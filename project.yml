@@ -15,6 +15,26 @@ vars:
     --paths.segmenter training/quick/segmenter/model-best
     --paths.translator training/quick/translator --paths.cache training/quick/jackknife
     --corpora.train.folds 2 --training.max_epochs 4
+  small_base: >-
+    python -m spacy train configs/graph-base.cfg --components.tok2vec.model.width 256
+    --components.tok2vec.model.depth 2 --components.tok2vec.model.embed.width 128
+    --components.parser.model.sibling_width 0
+  small_reranker: >-
+    python -m spacy train configs/contextual-spaced.cfg --vars.base_width 256
+    --components.bitrerank.model.width 128 --components.bitrerank.model.depth 1
+  english: >-
+    --nlp.lang en --vars.target_lang fr --paths.base training/english/base/model-best
+    --paths.train corpus/english/reranker.conllu --paths.dev corpus/english/dev.conllu
+    --training.max_steps 400 --training.eval_frequency 200
+    --components.bitrerank.translator.@misc spacy_bitrerank.NeuralTranslator.v1
+    --components.bitrerank.translator.model google-t5/t5-small
+    --components.bitrerank.translator.beams 1 --components.bitrerank.translator.bfloat16 true
+    --components.bitrerank.translator.cache training/english/cache
+    --components.bitrerank.aligner.@misc spacy_bitrerank.EncoderAligner.v1
+    --components.bitrerank.aligner.cache training/english/cache
+  czech_base: >-
+    --nlp.lang cs --paths.train corpus/czech/base.conllu --paths.dev corpus/czech/dev.conllu
+    --training.max_steps 500
 
 env:
   # A local copy of the corpora, to read in place of the downloads (see docs/data.md).
@@ -53,6 +73,36 @@ assets:
     description: UD Chinese PUD, test (CC BY-SA 3.0)
     url: https://raw.githubusercontent.com/UniversalDependencies/UD_Chinese-PUD/r2.17/zh_pud-ud-test.conllu
     checksum: "fbd2f6f5fb2c72e73460fbcfb9001c87"
+    extra: ${env.data}
+  - dest: assets/treebanks/UD_English-EWT/en_ewt-ud-train.conllu
+    description: UD English EWT, train (CC BY-SA 4.0)
+    url: https://raw.githubusercontent.com/UniversalDependencies/UD_English-EWT/15d613d8447b3478787d4c278730a1e48a945efb/en_ewt-ud-train.conllu
+    checksum: "fa9865539033efcf99ea90f8b93d6646"
+    extra: ${env.data}
+  - dest: assets/treebanks/UD_English-EWT/en_ewt-ud-dev.conllu
+    description: UD English EWT, dev (CC BY-SA 4.0)
+    url: https://raw.githubusercontent.com/UniversalDependencies/UD_English-EWT/15d613d8447b3478787d4c278730a1e48a945efb/en_ewt-ud-dev.conllu
+    checksum: "cb1da95ff28a449cb9bc286c922e15e1"
+    extra: ${env.data}
+  - dest: assets/treebanks/UD_English-EWT/en_ewt-ud-test.conllu
+    description: UD English EWT, test (CC BY-SA 4.0)
+    url: https://raw.githubusercontent.com/UniversalDependencies/UD_English-EWT/15d613d8447b3478787d4c278730a1e48a945efb/en_ewt-ud-test.conllu
+    checksum: "01630da0129f8600ef761dbcfd18b9e2"
+    extra: ${env.data}
+  - dest: assets/treebanks/UD_Czech-CLTT/cs_cltt-ud-train.conllu
+    description: UD Czech CLTT, train (CC BY-SA 4.0)
+    url: https://raw.githubusercontent.com/UniversalDependencies/UD_Czech-CLTT/a0cfb23c6c2161f6e7712e1009c35e9a87448b3f/cs_cltt-ud-train.conllu
+    checksum: "4957e8493b5cdf9126ea7a2bdf1a02e3"
+    extra: ${env.data}
+  - dest: assets/treebanks/UD_Czech-CLTT/cs_cltt-ud-dev.conllu
+    description: UD Czech CLTT, dev (CC BY-SA 4.0)
+    url: https://raw.githubusercontent.com/UniversalDependencies/UD_Czech-CLTT/a0cfb23c6c2161f6e7712e1009c35e9a87448b3f/cs_cltt-ud-dev.conllu
+    checksum: "d28d68836b36470d2bdcc28a2f67802e"
+    extra: ${env.data}
+  - dest: assets/treebanks/UD_Czech-CLTT/cs_cltt-ud-test.conllu
+    description: UD Czech CLTT, test (CC BY-SA 4.0)
+    url: https://raw.githubusercontent.com/UniversalDependencies/UD_Czech-CLTT/a0cfb23c6c2161f6e7712e1009c35e9a87448b3f/cs_cltt-ud-test.conllu
+    checksum: "0b139cdb13603fcf24b148d0c50d2e76"
     extra: ${env.data}
   - dest: assets/bitext/flores200-devtest.zh
     description: FLORES-200 devtest, Chinese (CC BY-SA)
@@ -126,6 +176,17 @@ workflows:
     - quick-prepare
     - quick-train
     - quick-evaluate
+  # Two other languages, apart from `all`: see docs/languages.md.
+  english:
+    - english-prepare
+    - english-train-base
+    - english-train
+    - english-evaluate
+  czech:
+    - czech-prepare
+    - czech-train-bases
+    - czech-train
+    - czech-evaluate
 
 commands:
   - name: prepare
@@ -224,6 +285,87 @@ commands:
         spacy_bitrerank/pretrained/zh-sm
     deps: [training/graph/model-best, spacy_bitrerank/pretrained/zh-sm.md]
     outputs: [spacy_bitrerank/pretrained/zh-sm]
+
+  - name: english-prepare
+    help: Divide English EWT between the base parser and the reranker
+    script:
+      - python -m spacy_bitrerank.workflows.other_languages prepare english corpus/english
+    deps: [assets]
+    outputs: [corpus/english]
+
+  - name: english-train-base
+    help: Train a small graph parser for English
+    script:
+      - >-
+        ${vars.small_base} --nlp.lang en -o training/english/base
+        --paths.train corpus/english/base.conllu --paths.dev corpus/english/dev.conllu
+        --training.max_steps 1200 --training.eval_frequency 600
+    deps: [configs/graph-base.cfg, corpus/english]
+    outputs: [training/english/base/model-best]
+
+  - name: english-train
+    help: Train the reranker with t5-small's French, with none, and with shuffled French
+    script:
+      - ${vars.small_reranker} ${vars.english} -o training/english/machine
+      - ${vars.small_reranker} ${vars.english} --vars.translation none -o training/english/none
+      - >-
+        ${vars.small_reranker} ${vars.english}
+        --vars.translation shuffled -o training/english/shuffled
+    deps: [configs/contextual-spaced.cfg, training/english/base/model-best]
+    outputs:
+      - training/english/machine/model-best
+      - training/english/none/model-best
+      - training/english/shuffled/model-best
+
+  - name: english-evaluate
+    help: Write the table for English
+    script:
+      - >-
+        python -m spacy_bitrerank.workflows.other_languages english
+        training/english corpus/english/test.conllu metrics/english.md
+    deps:
+      - training/english/machine/model-best
+      - training/english/none/model-best
+      - training/english/shuffled/model-best
+    outputs: [metrics/english.md]
+
+  - name: czech-prepare
+    help: Divide Czech CLTT between the base parsers and the reranker
+    script:
+      - python -m spacy_bitrerank.workflows.other_languages prepare czech corpus/czech
+    deps: [assets]
+    outputs: [corpus/czech]
+
+  - name: czech-train-bases
+    help: Train a projective and a non-projective graph parser for Czech
+    script:
+      - ${vars.small_base} ${vars.czech_base} -o training/czech/projective
+      - >-
+        ${vars.small_base} ${vars.czech_base}
+        --components.parser.model.projective false -o training/czech/non-projective
+    deps: [configs/graph-base.cfg, corpus/czech]
+    outputs: [training/czech/projective/model-best, training/czech/non-projective/model-best]
+
+  - name: czech-train
+    help: Train the reranker over the non-projective parser, with no translator
+    script:
+      - >-
+        ${vars.small_reranker} --nlp.lang cs -o training/czech/reranked
+        --paths.base training/czech/non-projective/model-best
+        --paths.train corpus/czech/reranker.conllu --paths.dev corpus/czech/dev.conllu
+        --components.bitrerank.translator null --components.bitrerank.search nonprojective
+        --training.max_steps 200 --training.eval_frequency 100
+    deps: [configs/contextual-spaced.cfg, training/czech/non-projective/model-best]
+    outputs: [training/czech/reranked/model-best]
+
+  - name: czech-evaluate
+    help: Write the table for Czech
+    script:
+      - >-
+        python -m spacy_bitrerank.workflows.other_languages czech
+        training/czech corpus/czech/test.conllu metrics/czech.md
+    deps: [training/czech/projective/model-best, training/czech/reranked/model-best]
+    outputs: [metrics/czech.md]
 
   - name: quick-prepare
     help: Take a sample of the corpora
