@@ -76,16 +76,16 @@ def system(tmp_path_factory, toy):
 
 @pytest.fixture(scope="session")
 def train_reranker(train, bases, segmenter, system, tmp_path_factory):
-    def run(base, **overrides):
+    def run(base, config="rerank", **overrides):
         settings = {
             "paths__base": str(bases[base]),
             "paths__segmenter": str(segmenter),
             "paths__translator": str(system),
             "paths__cache": str(tmp_path_factory.mktemp("cache")),
             "corpora__train__folds": 0,
-            "training__max_epochs": 4,
         }
-        return train("rerank", **settings | overrides)
+        length = {"training__max_epochs": 4} if config == "rerank" else {}
+        return train(config, **settings | length | overrides)
 
     return run
 
@@ -94,6 +94,35 @@ def train_reranker(train, bases, segmenter, system, tmp_path_factory):
 def trained(request, train_reranker):
     """The folder of a whole pipeline over each base."""
     return train_reranker(request.param)
+
+
+@pytest.fixture(scope="session")
+def tiny_encoder(tmp_path_factory, toy):
+    """Settings that put a small, random BERT in the place of a config's transformer."""
+    import torch
+    from transformers import BertConfig, BertModel, BertTokenizer
+
+    folder = tmp_path_factory.mktemp("encoder")
+    pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *sorted(set(toy.read_text("utf-8")))]
+    BertTokenizer({piece: number for number, piece in enumerate(pieces)}).save_pretrained(folder)
+    torch.manual_seed(0)
+    sizes = {"hidden_size": 48, "intermediate_size": 48, "num_attention_heads": 2}
+    BertModel(BertConfig(vocab_size=len(pieces), num_hidden_layers=2, **sizes)).save_pretrained(
+        folder
+    )
+    settings = {"name": str(folder), "width": 48, "layers": 2, "mixed": 2}
+    return {f"components__transformer__model__{name}": value for name, value in settings.items()}
+
+
+@pytest.fixture(scope="session")
+def contextual(train_reranker, tiny_encoder):
+    """The folders of a pipeline with the contextual scorer over each base."""
+    small = {"components__bitrerank__model__width": 32, "components__bitrerank__model__depth": 1}
+    short = {"training__max_steps": 10, "training__eval_frequency": 10}
+    return {
+        base: train_reranker(base, "contextual", **tiny_encoder, **small, **short)
+        for base in ("graph", "transition")
+    }
 
 
 def run_cli(*arguments, stdin=""):

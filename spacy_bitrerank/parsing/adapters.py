@@ -90,7 +90,7 @@ class AdaptedEncoder(Network):
     ) -> None:
         super().__init__()
         self.name, self.width, self.layers, self.adapted = name, width, layers, adapted
-        self.rank, self.masking, self.dropout, self.bfloat16 = rank, masking, dropout, bfloat16
+        self.rank, self.masking, self.dropout, self.is_fast = rank, masking, dropout, bfloat16
         self.mix = nn.Parameter(torch.zeros(mixed))
         self._loaded: Pretrained | None = None
         self.remember({"shapes": []})
@@ -119,7 +119,7 @@ class AdaptedEncoder(Network):
         """Loaded when first needed, so that a pipeline opens without it."""
         if self._loaded is None:
             on_cpu = self.mix.device.type == "cpu"
-            loaded = Pretrained(self.name, self.layers, self.bfloat16 and on_cpu and has_bfloat16())
+            loaded = Pretrained(self.name, self.layers, self.is_fast and on_cpu and has_bfloat16())
             found = loaded.model.config.hidden_size
             if found != self.width or self.memory["shapes"] not in ([], self._shapes(loaded)):
                 raise BitrerankError(
@@ -153,7 +153,7 @@ class AdaptedEncoder(Network):
         is_punctuation = np.array([not atom.isalnum() for atom in atoms], bool)[owners]
         ends = owners.searchsorted(np.cumsum([len(passage) for passage in batch.atoms]))
         passages = [rows for rows in np.split(np.arange(len(owners)), ends) if len(rows)]
-        windows = [rows[part] for rows in passages for part in cut(is_punctuation[rows])]
+        windows = [own[part] for own in passages for part in cut(is_punctuation[own].tolist())]
         weights = self.mix.softmax(dim=0)
         vectors = weights.new_zeros(len(atoms), self.width)
         for _places, rows, lengths in padded_groups(windows, GROUP_CELLS):

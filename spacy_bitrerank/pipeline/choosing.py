@@ -20,8 +20,8 @@ from .lessons import Lesson
 
 Search = Literal["projective", "nonprojective"] | None
 SENTENCES_AT_ONCE = 64
-#: Each of these takes a search through dev.
-_SEARCHED_BETAS = BETAS[::10]
+#: Each takes a search through dev. Towards 1, a small step changes the base's weight the most.
+_SEARCHED_BETAS = (0.0, 0.3, 0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.94, 0.97, 1.0)
 
 
 @dataclass

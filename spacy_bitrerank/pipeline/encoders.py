@@ -43,6 +43,11 @@ def _init(model: Encoder, X: list[Doc] | None = None, Y: None = None) -> None:
     model.layers[0].initialize(X=X)
 
 
+def join_docs(model: Model, vectors: list[Floats2d]) -> Floats2d:
+    """One array for all the Docs. A transformer's listener gives an empty Doc no width."""
+    return model.ops.xp.concatenate([own for own in vectors if len(own)])
+
+
 def split_by_doc(model: Model, vectors: Floats2d, docs: list[Doc]) -> list[Floats2d]:
     return model.ops.unflatten(vectors, model.ops.asarray1i([len(doc) for doc in docs]))
 
@@ -70,7 +75,7 @@ def _encode_forward(model: Encoder, docs: list[Doc], is_train: bool) -> tuple[li
     if not rows:
         return _nothing(model, docs)
     embedded, backprop_embed = embed(docs, is_train)
-    vectors, backprop = bilstm((model.ops.xp.concatenate(embedded), Sequences(rows)), is_train)
+    vectors, backprop = bilstm((join_docs(model, embedded), Sequences(rows)), is_train)
 
     def backward(gradients: list[Floats2d]) -> list:
         return backprop_embed(

@@ -19,7 +19,7 @@ from ..errors import BitrerankError
 from ..networks import unwrap, wrap
 from ..parsing.biaffine import MISSING, Biaffine, Sentences
 from ..parsing.trees import ROOT, UNSPECIFIED, Candidate
-from .encoders import Encoder, split_by_doc
+from .encoders import Encoder, join_docs, split_by_doc
 from .gold import gold_trees
 from .listening import encode_for, encoders_of, is_encoded
 from .sentences import flat_rows, parse_in_pieces, sentence_words, set_trees
@@ -78,7 +78,7 @@ def _forward(model: Model, inputs: tuple[list[Doc], Sentences], is_train: bool) 
     docs, sentences = inputs
     tok2vec, network = model.layers
     vectors, backprop_encoder = tok2vec(docs, is_train)
-    output, backprop = network((model.ops.xp.concatenate(vectors), sentences), is_train)
+    output, backprop = network((join_docs(model, vectors), sentences), is_train)
 
     def backward(gradient: Any) -> Any:
         return backprop_encoder(split_by_doc(model, backprop(gradient), docs))

@@ -15,7 +15,7 @@ from thinc.api import Adam, Config, Model, Optimizer, set_dropout_rate
 
 from ..errors import BitrerankError
 from ..parsing.trees import Candidate
-from ..pretrained import SYSTEM_FOLDER
+from ..pretrained import SYSTEM_FOLDER, system_of
 from ..reranking.adagrad import adagrad
 from ..reranking.mixing import Mix
 from . import records
@@ -166,7 +166,7 @@ class Reranker(TrainablePipe):
         if self.cfg["mix"] is None:
             raise BitrerankError(
                 f"{self.name!r} has no weights. Initialize it on examples with trees and train it "
-                "(see docs/training.md), or load a trained pipeline such as spacy_bitrerank.load('zh')."
+                "(see docs/training.md), or load a trained pipeline, as spacy_bitrerank.load() does."
             )
 
     @property
@@ -317,7 +317,7 @@ class Reranker(TrainablePipe):
             )
         self._forget_training()
         super().from_disk(path, exclude=[*exclude, "model"] if saved["mix"] is None else exclude)
-        self.gather.translating.from_disk(Path(path) / SYSTEM_FOLDER, self.cfg["has_system"])
+        self.gather.translating.from_disk(system_of(Path(path)), self.cfg["has_system"])
         return self
 
     def to_bytes(self, *, exclude: Iterable[str] = ()) -> bytes:

@@ -7,6 +7,7 @@ from typing import TypeVar
 
 from spacy.language import Language
 from spacy.tokens import Doc
+from spacy.util import minibatch
 
 from ..errors import BitrerankError
 from ..files import display_name, read_lines
@@ -17,6 +18,7 @@ from .sentences import sentence_words
 
 #: Memory grows with the tokens in a batch, and spaCy's batch size counts only Docs.
 BATCH_TOKENS = 8000
+_LINES_AT_ONCE = 256
 Context = TypeVar("Context")
 
 
@@ -55,13 +57,14 @@ def translate_file(nlp: Language, path: Path) -> Iterator[str]:
     if not translating.has_system:
         raise BitrerankError("This pipeline has no translator. Name another with --model.")
     needed = reranker.upstream()
-    if needed and isinstance(nlp.get_pipe(needed[0]), Segmenter):
-        needed = needed[:1]
-
+    if segmenters := [name for name in needed if isinstance(nlp.get_pipe(name), Segmenter)]:
+        needed = needed[: needed.index(segmenters[0]) + 1]
     if path.is_file():
         # A fault in the file is to come before any output.
         deque(read_text(nlp, path), maxlen=0)
     docs = ((nlp.make_doc(line), None) for line in read_text(nlp, path))
-    for doc, _ in in_batches(nlp, docs, [n for n in nlp.pipe_names if n not in needed]):
-        sentences = [each.words for each in readings([doc], [sentence_words(doc)])]
-        yield " ".join(translation.text for translation in translating.translate(sentences))
+    parsed = in_batches(nlp, docs, [name for name in nlp.pipe_names if name not in needed])
+    sentences = (readings([doc], [sentence_words(doc)]) for doc, _ in parsed)
+    for lines in minibatch(([each.words for each in own] for own in sentences), _LINES_AT_ONCE):
+        found = iter(translating.translate([words for line in lines for words in line]))
+        yield from (" ".join(next(found).text for _ in line) for line in lines)

@@ -15,7 +15,7 @@ from ..networks import unwrap, wrap
 from ..reranking.contextual import ContextualScorer, Sizes
 from ..reranking.instances import Batch
 from ..reranking.window import WindowMLP
-from .encoders import Encoder, split_by_doc
+from .encoders import Encoder, join_docs, split_by_doc
 
 _SAMPLE_DOCS = 10
 
@@ -92,13 +92,15 @@ def _contextual_forward(model: Model, batch: Batch, is_train: bool) -> tuple[Flo
         return network((xp.concatenate([each.vectors for each in instances]), batch), is_train)
     docs = _docs(batch)
     starts = dict(zip(map(id, docs), np.cumsum([0, *map(len, docs)]), strict=False))
-    rows = np.concatenate([each.numbers + starts[id(each.doc)] for each in instances])
+    rows: Any = np.concatenate([each.numbers + starts[id(each.doc)] for each in instances])
     encoded, backprop_encoder = tok2vec(docs, is_train)
-    tokens = xp.concatenate([own for own in encoded if len(own)])
+    tokens = join_docs(model, encoded)
     scores, backprop = network((tokens[rows], batch), is_train)
 
     def backward(gradient: Floats1d) -> Any:
-        by_token = model.ops.scatter_add(xp.zeros_like(tokens), rows, backprop(gradient))
+        by_token = xp.zeros_like(tokens)
+        # A Doc that comes twice in a batch is encoded once.
+        model.ops.scatter_add(by_token, rows, backprop(gradient))
         return backprop_encoder(split_by_doc(model, by_token, docs))
 
     return scores, backward

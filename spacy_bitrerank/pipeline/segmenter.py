@@ -163,7 +163,7 @@ def merge_tokens(doc: Doc, bounds: list[int]) -> None:
                 retokenizer.merge(doc[start:end])
     if (encoded := doc.user_data.get(TRF_DATA)) is not None:
         # A transformer that ran before has to go on serving the components after.
-        lengths = np.add.reduceat(encoded.align.lengths, bounds).astype("i")
+        lengths: Any = np.add.reduceat(encoded.align.lengths, bounds).astype("i")
         encoded.align = Ragged(encoded.align.dataXd, lengths)
 
 

@@ -105,7 +105,11 @@ def _align(doc: Doc, offsets: np.ndarray) -> Ragged:
     first = offsets.searchsorted(starts, side="right") - 1
     counts = offsets.searchsorted(starts + lengths) - first
     atoms = np.arange(counts.sum()) + (first - (counts.cumsum() - counts)).repeat(counts)
-    return Ragged(atoms.astype("i"), counts.astype("i"))
+    return _ragged(atoms, counts)
+
+
+def _ragged(rows: Any, counts: Any) -> Ragged:
+    return Ragged(rows.astype("i"), counts.astype("i"))
 
 
 def _data(vectors: Any, align: Ragged) -> TransformerData:
@@ -126,7 +130,7 @@ def atom_listener(upstream: str = "*", grad_factor: float = 1.0) -> Encoder:
     """For the segmenter: the rows of an `AdaptedTransformer`, as they are."""
     listener = _AnyTokensListener(upstream)
     by_atom: Model = Model("by_atom", _by_atom)
-    model = chain(listener, by_atom, trfs2arrays(reduce_first(), grad_factor))
+    model: Encoder = chain(listener, by_atom, trfs2arrays(reduce_first(), grad_factor))
     model.set_ref("listener", listener)
     return model
 
@@ -134,7 +138,7 @@ def atom_listener(upstream: str = "*", grad_factor: float = 1.0) -> Encoder:
 def _by_atom(model: Model, data: list[TransformerData], is_train: bool) -> tuple[list, Callable]:
     realigned = []
     for each in data:
-        size = each.tensors[0].size // each.width if each.model_output else 0  # type: ignore[misc]
-        align = Ragged(np.arange(size, dtype="i"), np.ones(size, "i"))
+        size = len(each.tensors[0]) if each.model_output else 0
+        align = _ragged(np.arange(size), np.ones(size))
         realigned.append(TransformerData(each.wordpieces, each.model_output, align))
     return realigned, lambda gradients: gradients

@@ -6,6 +6,8 @@ FOLDER = Path(__file__).parent
 BUNDLED = {"zh": "zh-sm", "zh-sm": "zh-sm"}
 #: Where a saved `bitrerank` component keeps the files of its translator and aligner.
 SYSTEM_FOLDER = "translation"
+#: In place of that folder, a file with the name of the bundled pipeline whose system it shares.
+SYSTEM_LINK = "translation.link"
 
 
 def locate(name: str | Path) -> Path:
@@ -16,4 +18,12 @@ def locate(name: str | Path) -> Path:
 def locate_system(name: str | Path) -> Path:
     """The translation system inside a pipeline, or the named folder if it is no pipeline."""
     folder = locate(name)
-    return next(folder.glob(f"*/{SYSTEM_FOLDER}"), folder)
+    found = (system_of(path.parent) for path in folder.glob(f"*/{SYSTEM_FOLDER}*"))
+    return next((path for path in found if path.is_dir()), folder)
+
+
+def system_of(component: Path) -> Path:
+    link = component / SYSTEM_LINK
+    if link.is_file() and not (component / SYSTEM_FOLDER).is_dir():
+        return locate_system(link.read_text("utf-8").strip())
+    return component / SYSTEM_FOLDER

@@ -46,13 +46,14 @@ def measure(
                 }
 
 
+def interval(gain: dict[str, float]) -> str:
+    return f"{gain['uas']:+.2f} ({gain['low']:+.2f}, {gain['high']:+.2f})"
+
+
 def table(rows: list[dict[str, Any]], split: str) -> str:
     def line(parser: str, trees: str, scores: dict[str, float], *rest: str) -> str:
         cells = [parser, trees, *(f"{scores[name]:.2f}" for name in ("uas", "las", "uem")), *rest]
         return "| " + " | ".join(cells + [""] * (8 - len(cells))) + " |"
-
-    def interval(gain: dict[str, float]) -> str:
-        return f"{gain['uas']:+.2f} ({gain['low']:+.2f}, {gain['high']:+.2f})"
 
     lines = [
         f"### {split}\n",

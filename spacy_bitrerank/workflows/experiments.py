@@ -1,0 +1,221 @@
+"""The experiments. Each command writes its rows as JSON, and `report` makes tables and plots."""
+
+import tempfile
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import srsly
+import torch
+import typer
+from spacy.language import Language
+from tqdm import tqdm
+
+from .. import languages, load
+from ..errors import report_without_traceback
+from ..files import write_text
+from ..parsing.adapters import Pretrained
+from ..pipeline.choosing import Chooser
+from ..pipeline.controls import Setting
+from ..pipeline.evaluation import Evaluation
+from ..pipeline.lessons import Lesson
+from ..pipeline.loading import find_reranker
+from ..translation.encoder import DEFAULT_ENCODER, EncoderAligner
+from .reports import report
+from .results import BASES
+from .trials import Material, Recipe, attempt, changed, pooled, row
+
+SETTINGS: tuple[Setting, ...] = ("machine", "none", "shuffled")
+FOLDS = 5
+#: Of the sentences outside a test fold, one in this many chooses beta.
+DEV_SHARE = 8
+K, SWEEP = 12, (2, 4, 8, 12, 32, 64)
+_MODEL = "components.bitrerank.model"
+#: For the window MLP's pretrained embeddings, and to align the human English.
+ENCODERS = {
+    "source": "google-bert/bert-base-chinese",
+    "target": "google-bert/bert-base-uncased",
+    "both": DEFAULT_ENCODER,
+}
+
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
+app.command()(report)
+
+
+@dataclass
+class Variant:
+    name: str
+    overrides: dict[str, Any] = field(default_factory=dict)
+    #: Whether the base parser's own encoder takes the place of the pretrained one.
+    base_encoder: bool = False
+    target_pipeline: str | None = None
+    #: Whether it is tried with human English too.
+    human: bool = False
+
+    def lessons(self, material: Material, setting: Setting) -> list[Lesson]:
+        lessons = material.lessons(setting, self.target_pipeline)
+        if not self.base_encoder:
+            return lessons
+        instances = [lesson.evidence.instance for lesson in lessons]
+        vectors = [each.doc.tensor[each.numbers] for each in instances]
+        return [changed(each, vectors=own) for each, own in zip(lessons, vectors, strict=True)]
+
+
+@app.command()
+def pud(
+    training: Path,
+    treebank: Path,
+    output: Path,
+    scorer: str = typer.Option(..., help="window or contextual"),
+    target_pipeline: str | None = typer.Option(None, help="An English parser, for more rows."),
+    steps: int = typer.Option(300, help="Of the contextual scorer's training in each fold."),
+) -> None:
+    """Five folds of a TREEBANK with human English: MM, GM, GG, the ablations and the k sweep."""
+    ending = "" if scorer == "window" else "-contextual"
+    materials, aligner = {}, EncoderAligner("zh", "en", model=ENCODERS["both"])
+    for base in BASES:
+        config = {"components.bitrerank.k": max(SWEEP)}
+        nlp = load(training / f"{base}{ending}" / "model-best", config=config)
+        find_reranker(nlp).gather.translating.aligner = aligner
+        materials[base] = Material(nlp, treebank)
+    with tempfile.TemporaryDirectory() as folder:
+        if scorer == "window":
+            variants = _window_variants(materials["graph"], Path(folder))
+        else:
+            variants = _contextual_variants(steps, target_pipeline)
+        rows = [each for variant in variants for each in _cross_validate(variant, materials)]
+    _write(output, rows, study="pud", scorer=scorer)
+
+
+def _window_variants(material: Material, folder: Path) -> list[Variant]:
+    instances = [lesson.evidence.instance for lesson in material.lessons("machine")]
+    words = {
+        "source": ("zh", {word for each in instances for word in each.words}),
+        "target": ("en", {word for each in instances for word in each.translation.tokens}),
+    }
+    for side, (lang, own) in words.items():
+        _write_vectors(folder / side, ENCODERS[side], lang, sorted(own))
+    return [
+        Variant("", human=True),
+        Variant("no child features", {f"{_MODEL}.children": False}),
+        Variant("pretrained embeddings", {f"paths.{s}_vectors": str(folder / s) for s in words}),
+    ]
+
+
+def _write_vectors(path: Path, encoder: str, lang: str, words: list[str]) -> None:
+    """Each word's vector is the mean of its pieces' input embeddings."""
+    pretrained = Pretrained(encoder, layers=1, bfloat16=False)
+    table = pretrained.model.get_input_embeddings().weight
+    spelled = list(map(languages.get(lang).normalize, words))
+    with write_text(path) as out:
+        for word, pieces in zip(spelled, pretrained.pieces(spelled), strict=True):
+            if pieces:
+                print(word, *table[torch.tensor(pieces)].mean(dim=0).numpy().round(4), file=out)
+
+
+def _contextual_variants(steps: int, target_pipeline: str | None) -> list[Variant]:
+    small = {"training.max_steps": steps, "training.batcher.size": 400, f"{_MODEL}.depth": 1}
+    variants = [
+        Variant("", small, human=True),
+        Variant("no tree features", small | {f"{_MODEL}.rank": 0}),
+        Variant("no pretrained encoder", small, base_encoder=True),
+    ]
+    parsed = Variant("English parse", small, target_pipeline=target_pipeline, human=True)
+    return [*variants, parsed] if target_pipeline else variants
+
+
+def _split(lessons: list[Lesson], fold: int, k: int) -> tuple[list[Lesson], ...]:
+    """Training, dev and test sentences. A fold is one stretch, so that articles stay together."""
+    lessons = [changed(lesson, k) for lesson in lessons]
+    start, end = (len(lessons) * each // FOLDS for each in (fold, fold + 1))
+    rest = lessons[end:] + lessons[:start]
+    return rest[len(rest) // DEV_SHARE :], rest[: len(rest) // DEV_SHARE], lessons[start:end]
+
+
+def _cross_validate(variant: Variant, materials: dict[str, Material]) -> Iterator[dict[str, Any]]:
+    #: By base, row, k (None outside the sweep), and the settings of training and test.
+    found: dict[tuple, list[Evaluation]] = defaultdict(list)
+    settings: list[Setting] = [*SETTINGS, "given"] if variant.human else [*SETTINGS]
+    for fold, trained in tqdm(list(product(range(FOLDS), settings)), variant.name or "all"):
+        chooser = None
+        for base, material in reversed(materials.items()):
+            # A scorer that searches finds its own rivals, so one serves both bases.
+            if chooser is None or not chooser.search:
+                train = _split(variant.lessons(material, trained), fold, K)[0]
+                chooser = Recipe(material.nlp, variant.overrides).train(train)
+            tested: list[Setting] = ["given", "machine"] if trained == "given" else [trained]
+            for setting, (name, k, own) in product(tested, _uses(variant, chooser, trained)):
+                _, dev, test = _split(variant.lessons(material, setting), fold, k or K)
+                found[base, name, k, trained, setting].append(attempt(own, dev, test))
+    for (base, name, k, trained, setting), folds in found.items():
+        if trained in ("machine", "given"):
+            english = "".join("G" if each == "given" else "M" for each in (trained, setting))
+            none, shuffled = (pooled(found[base, name, k, s, s]) for s in SETTINGS[1:])
+            names = {"parser": base, "english": english, "variant": name, "k": k}
+            yield row(pooled(folds), none, shuffled, **names)
+
+
+def _uses(variant: Variant, chooser: Chooser, trained: Setting) -> list[tuple[str, Any, Chooser]]:
+    """The rows that one trained scorer gives: its name, its k in the sweep, and how it chooses."""
+    if variant.name or trained == "given":
+        return [(variant.name, None, chooser)]
+    ways = {"": chooser} | ({"no search": replace(chooser, search=None)} if chooser.search else {})
+    return [(name, k, own) for name, own in ways.items() for k in (None, *SWEEP)]
+
+
+@app.command()
+def gsd(
+    models: list[Path],
+    treebank: Path = typer.Option(..., help="The folder with dev.conllu and test.conllu."),
+    output: Path = typer.Option(...),
+    ablate: bool = typer.Option(False, help="Also train without the tree features."),
+) -> None:
+    """Trained MODELS of one config against controls, which are trained once, as the first was."""
+    pipelines = {path.parent.name: load(path) for path in models}
+    train = Material(next(iter(pipelines.values())))
+    held_out = {
+        name: [Material(nlp, treebank / f"{split}.conllu") for split in ("dev", "test")]
+        for name, nlp in pipelines.items()
+    }
+    variants: dict[str, dict[str, Any]] = {"": {}}
+    if ablate:
+        variants["no tree features"] = {f"{_MODEL}.rank": 0}
+    found: dict[tuple, list[Evaluation]] = defaultdict(list)
+    for (variant, overrides), setting in tqdm(list(product(variants.items(), SETTINGS))):
+        is_own = not variant and setting == "machine"
+        shared = None if is_own else Recipe(train.nlp, overrides).train(train.lessons(setting))
+        for name, splits in held_out.items():
+            dev, test = (material.lessons(setting) for material in splits)
+            for way, chooser in _ways(variant, shared, pipelines[name]).items():
+                for split, lessons in (("dev", dev), ("test", test)):
+                    found[name, way, split].append(attempt(chooser, dev, lessons))
+    rows = [
+        row(*results, parser=name, english="MM", variant=way, split=split)
+        for (name, way, split), results in found.items()
+    ]
+    _write(output, rows, study="gsd", scorer="contextual")
+
+
+def _ways(variant: str, shared: Chooser | None, nlp: Language) -> dict[str, Chooser]:
+    chooser = shared or find_reranker(nlp).chooser
+    return {variant: chooser} | ({} if variant else {"no search": replace(chooser, search=None)})
+
+
+def _write(output: Path, rows: Sequence[dict[str, Any]], **names: str) -> None:
+    with write_text(output) as out:
+        out.write(srsly.json_dumps([names | _plain(each) for each in rows], indent=2))
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {name: _plain(own) for name, own in value.items()}
+    return round(float(value), 3) if isinstance(value, np.floating) else value
+
+
+if __name__ == "__main__":
+    report_without_traceback()
+    app()

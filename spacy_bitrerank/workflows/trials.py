@@ -1,0 +1,121 @@
+"""Training and scoring many variants of a reranker on sentences that are prepared once."""
+
+import random
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from itertools import chain, count, islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from spacy.language import Language
+from spacy.util import registry, resolve_dot_names
+from thinc.api import Config, fix_random_seed
+
+from ..parsing.trees import Candidate
+from ..pipeline.choosing import Chooser
+from ..pipeline.conllu import scored_relation
+from ..pipeline.controls import Setting
+from ..pipeline.corpus import Corpus
+from ..pipeline.evaluation import SYSTEMS, Evaluation
+from ..pipeline.evidence import Evidence, readings
+from ..pipeline.lessons import Lesson
+from ..pipeline.loading import find_reranker
+from ..pipeline.sentences import sentence_words
+from ..pipeline.target_trees import TargetParser
+
+
+class Material:
+    """A corpus as a pipeline's reranker sees it. Without a path, the corpus it was trained on."""
+
+    def __init__(self, nlp: Language, path: Path | None = None) -> None:
+        self.nlp, self.reranker = nlp, find_reranker(nlp)
+        config = nlp.config.interpolate()
+        self.path = path or Path(config["paths"]["train"])
+        (read,) = [Corpus(path)] if path else resolve_dot_names(config, ["corpora.train"])
+        self._lessons = self.reranker.lessons(read(nlp))
+        self.lessons = cache(self._in_setting)
+
+    def _in_setting(self, setting: Setting, target_pipeline: str | None = None) -> list[Lesson]:
+        translations = [lesson.evidence.instance.translation for lesson in self._lessons]
+        if setting != "machine":
+            docs = [example.predicted for example in Corpus(self.path, setting)(self.nlp)]
+            sentences = readings(docs, [sentence_words(doc) for doc in docs])
+            words, given = [each.words for each in sentences], [each.given for each in sentences]
+            translations = self.reranker.gather.translating(words, given)
+        trees = TargetParser(target_pipeline)(translations)
+        return [
+            changed(lesson, translation=translation, target_tree=tree, memo={})
+            for lesson, translation, tree in zip(self._lessons, translations, trees, strict=True)
+        ]
+
+
+def changed(lesson: Lesson, k: int | None = None, **fields: Any) -> Lesson:
+    """A lesson with only its first k candidates, or with other fields in its instance."""
+    old = lesson.evidence.instance
+    instance = replace(old, heads=old.heads[:k], deps=old.deps[:k], **fields)
+    return replace(lesson, evidence=Evidence(lesson.evidence.candidates[:k], instance))
+
+
+@dataclass
+class Recipe:
+    """A pipeline's own way to train its scorer, with some dotted settings overridden."""
+
+    nlp: Language
+    overrides: dict[str, Any]
+
+    def train(self, lessons: Sequence[Lesson]) -> Chooser:
+        reranker = find_reranker(self.nlp)
+        text = self.nlp.config.to_str(interpolate=False)
+        config = Config().from_str(text, overrides=self.overrides)
+        training = config["training"]
+        fix_random_seed(training["seed"])
+        parts = {name: training[name] for name in ("batcher", "optimizer")}
+        made = registry.resolve({"model": config["components"][reranker.name]["model"], **parts})
+        chooser = replace(reranker.chooser, model=made["model"])
+        chooser.model.initialize(X=chooser.batch([each.with_gold_first() for each in lessons]))
+        epochs = range(training["max_epochs"]) if training["max_epochs"] else count()
+        orders = (random.sample(lessons, len(lessons)) for _ in epochs)
+        batches = chain.from_iterable(map(made["batcher"], orders))
+        for batch in islice(batches, training["max_steps"] or None):
+            chooser.learn(batch)
+            chooser.model.finish_update(made["optimizer"])
+            made["optimizer"].step_schedules()
+        return chooser
+
+
+def attempt(chooser: Chooser, dev: Sequence[Lesson], test: Sequence[Lesson]) -> Evaluation:
+    """Choose beta on `dev`, and count on `test`. The oracle is that of the base parser's list."""
+    rankings = chooser.rank([lesson.evidence for lesson in test], chooser.tune(dev))
+    counts = []
+    for lesson, ranked in zip(test, rankings, strict=True):
+        listed = lesson.evidence.candidates
+        closest = listed[lesson.errors(lesson.evidence.instance.heads).argmin()]
+        counts.append([_right(lesson, tree) for tree in (listed[0], ranked[0], closest)])
+    lengths = np.array([len(lesson) for lesson in test])
+    right = dict(zip(SYSTEMS, np.array(counts).transpose(1, 0, 2), strict=True))
+    return Evaluation(lengths, right, {"words": int(lengths.sum())})
+
+
+def _right(lesson: Lesson, tree: Candidate) -> tuple[int, int]:
+    words = np.flatnonzero(lesson.gold == tree.heads).tolist()
+    same = (scored_relation(tree.deps[i]) == scored_relation(lesson.deps[i]) for i in words)
+    return len(words), sum(same)
+
+
+def pooled(folds: Sequence[Evaluation]) -> Evaluation:
+    lengths = np.concatenate([fold.lengths for fold in folds])
+    right = {name: np.concatenate([fold.right[name] for fold in folds]) for name in SYSTEMS}
+    return Evaluation(lengths, right, {"words": int(lengths.sum())})
+
+
+def row(found: Evaluation, none: Evaluation, shuffled: Evaluation, **names: Any) -> dict[str, Any]:
+    """A result with its gains over the base parser and over its two controls."""
+    return {
+        **names,
+        **{system: found.scores(system) for system in SYSTEMS},
+        "gain": found.gain(found.right["base"]),
+        "none": found.gain(none.right["reranked"]),
+        "shuffled": found.gain(shuffled.right["reranked"]),
+    }
