@@ -2,10 +2,11 @@ title: Chinese dependency parsing with translation-constrained reranking
 
 vars:
   corpora: --paths.train corpus/treebank/train.conllu --paths.dev corpus/treebank/dev.conllu
-  rerank: >-
-    python -m spacy train configs/rerank.cfg
+  rerank: python -m spacy train configs/rerank.cfg
+  over_base: >-
     --paths.train corpus/treebank/train.conllu --paths.dev corpus/treebank/dev.conllu
     --paths.segmenter training/segmenter/model-best --paths.translator training/translator
+  experiment: python -m spacy_bitrerank.workflows.experiments
   quick_corpora: >-
     --paths.train corpus/quick/treebank/train.conllu --paths.dev corpus/quick/treebank/dev.conllu
   quick_steps: --training.max_steps 45 --training.eval_frequency 45
@@ -171,7 +172,46 @@ workflows:
     - train-graph
     - train-controls
     - evaluate
-  # The same steps on 100 sentences, to check an installation. Its scores mean nothing.
+  # Each of the next three begins with the steps of others that it needs, and skips those done.
+  contextual:
+    - prepare
+    - train-segmenter
+    - train-translator
+    - train-transition-base
+    - train-graph-base
+    - train-transition-contextual
+    - train-graph-contextual
+  bundles:
+    - prepare
+    - train-segmenter
+    - train-translator
+    - train-graph-base
+    - train-zh-sm
+    - train-zh-base
+    - train-zh
+    - bundle
+  experiments:
+    - prepare
+    - train-segmenter
+    - train-translator
+    - train-transition-base
+    - train-graph-base
+    - train-transition
+    - train-graph
+    - train-transition-contextual
+    - train-graph-contextual
+    - train-zh-sm
+    - train-zh-base
+    - train-zh
+    - english-prepare
+    - english-train-base
+    - experiment-contextual
+    - experiment-zh
+    - experiment-zh-sm
+    - experiment-pud-window
+    - experiment-pud-contextual
+    - report
+  # The steps of `all` on 100 sentences, to check an installation. Its scores mean nothing.
   quick:
     - quick-prepare
     - quick-train
@@ -230,14 +270,18 @@ commands:
   - name: train-transition
     help: Jackknife the transition parser, and train the reranker over it
     script:
-      - ${vars.rerank} --paths.base training/transition-base/model-best -o training/transition
+      - >-
+        ${vars.rerank} ${vars.over_base}
+        --paths.base training/transition-base/model-best -o training/transition
     deps: [configs/rerank.cfg, training/translator, training/transition-base/model-best]
     outputs: [training/transition/model-best]
 
   - name: train-graph
     help: Jackknife the graph parser, and train the reranker over it
     script:
-      - ${vars.rerank} --paths.base training/graph-base/model-best -o training/graph
+      - >-
+        ${vars.rerank} ${vars.over_base}
+        --paths.base training/graph-base/model-best -o training/graph
     deps: [configs/rerank.cfg, training/translator, training/graph-base/model-best]
     outputs: [training/graph/model-best]
 
@@ -245,16 +289,20 @@ commands:
     help: Train both rerankers again with no English, and with shuffled English
     script:
       - >-
-        ${vars.rerank} --paths.base training/transition-base/model-best
+        ${vars.rerank} ${vars.over_base}
+        --paths.base training/transition-base/model-best
         --vars.translation none -o training/transition-none
       - >-
-        ${vars.rerank} --paths.base training/transition-base/model-best
+        ${vars.rerank} ${vars.over_base}
+        --paths.base training/transition-base/model-best
         --vars.translation shuffled -o training/transition-shuffled
       - >-
-        ${vars.rerank} --paths.base training/graph-base/model-best
+        ${vars.rerank} ${vars.over_base}
+        --paths.base training/graph-base/model-best
         --vars.translation none -o training/graph-none
       - >-
-        ${vars.rerank} --paths.base training/graph-base/model-best
+        ${vars.rerank} ${vars.over_base}
+        --paths.base training/graph-base/model-best
         --vars.translation shuffled -o training/graph-shuffled
     deps: [training/transition/model-best, training/graph/model-best]
     outputs:
@@ -276,15 +324,124 @@ commands:
       - training/graph-shuffled/model-best
     outputs: [metrics/results.md, metrics/results.json]
 
-  - name: bundle
-    help: Replace the bundled zh-sm with the trained graph pipeline
+  - name: train-transition-contextual
+    help: Train the contextual scorer, on a frozen BERT, over the transition parser
     script:
       - >-
-        python -m spacy_bitrerank.workflows.bundle training/graph/model-best
+        python -m spacy train configs/contextual.cfg ${vars.over_base}
+        --paths.base training/transition-base/model-best -o training/transition-contextual
+    deps: [configs/contextual.cfg, training/translator, training/transition-base/model-best]
+    outputs: [training/transition-contextual/model-best]
+
+  - name: train-graph-contextual
+    help: Train the contextual scorer, on a frozen BERT, over the graph parser
+    script:
+      - >-
+        python -m spacy train configs/contextual.cfg ${vars.over_base}
+        --paths.base training/graph-base/model-best -o training/graph-contextual
+    deps: [configs/contextual.cfg, training/translator, training/graph-base/model-best]
+    outputs: [training/graph-contextual/model-best]
+
+  - name: train-zh-base
+    help: Train adapters in BERT, with the segmenter, taggers and graph parser over it
+    script:
+      - python -m spacy train configs/zh-base.cfg -o training/zh-base ${vars.corpora}
+    deps: [configs/zh-base.cfg, corpus/treebank]
+    outputs: [training/zh-base/model-best]
+
+  - name: train-zh
+    help: Train the contextual scorer over that
+    script:
+      - >-
+        python -m spacy train configs/zh.cfg -o training/zh ${vars.corpora}
+        --paths.base training/zh-base/model-best --paths.translator training/translator
+    deps: [configs/zh.cfg, training/translator, training/zh-base/model-best]
+    outputs: [training/zh/model-best]
+
+  - name: train-zh-sm
+    help: Train the contextual scorer, with no transformer, over the graph parser
+    script:
+      - >-
+        python -m spacy train configs/zh-sm.cfg ${vars.over_base}
+        --paths.base training/graph-base/model-best -o training/zh-sm
+    deps: [configs/zh-sm.cfg, training/translator, training/graph-base/model-best]
+    outputs: [training/zh-sm/model-best]
+
+  - name: bundle
+    help: Replace the bundled pipelines with the trained ones
+    script:
+      - >-
+        python -m spacy_bitrerank.workflows.bundle training/zh-sm/model-best
         corpus/treebank/dev.conllu spacy_bitrerank/pretrained/zh-sm.md
         spacy_bitrerank/pretrained/zh-sm
-    deps: [training/graph/model-best, spacy_bitrerank/pretrained/zh-sm.md]
-    outputs: [spacy_bitrerank/pretrained/zh-sm]
+      - >-
+        python -m spacy_bitrerank.workflows.bundle training/zh/model-best
+        corpus/treebank/dev.conllu spacy_bitrerank/pretrained/zh.md
+        spacy_bitrerank/pretrained/zh --share zh-sm
+    deps:
+      - training/zh-sm/model-best
+      - training/zh/model-best
+      - spacy_bitrerank/pretrained/zh-sm.md
+      - spacy_bitrerank/pretrained/zh.md
+    outputs: [spacy_bitrerank/pretrained/zh-sm, spacy_bitrerank/pretrained/zh]
+
+  - name: experiment-contextual
+    help: The contextual scorer's controls and ablations on GSD
+    script:
+      - >-
+        ${vars.experiment} gsd
+        training/graph-contextual/model-best
+        training/transition-contextual/model-best
+        --treebank corpus/treebank --output metrics/experiments/gsd-contextual.json --ablate
+    deps: [training/graph-contextual/model-best, training/transition-contextual/model-best]
+    outputs: [metrics/experiments/gsd-contextual.json]
+
+  - name: experiment-zh
+    help: The controls of zh
+    script:
+      - >-
+        ${vars.experiment} gsd training/zh/model-best
+        --treebank corpus/treebank --output metrics/experiments/gsd-zh.json
+    deps: [training/zh/model-best]
+    outputs: [metrics/experiments/gsd-zh.json]
+
+  - name: experiment-zh-sm
+    help: The controls of zh-sm
+    script:
+      - >-
+        ${vars.experiment} gsd training/zh-sm/model-best
+        --treebank corpus/treebank --output metrics/experiments/gsd-zh-sm.json
+    deps: [training/zh-sm/model-best]
+    outputs: [metrics/experiments/gsd-zh-sm.json]
+
+  - name: experiment-pud-window
+    help: MM, GM, GG, the ablations and the k sweep for the window MLP, on five folds of PUD
+    script:
+      - >-
+        ${vars.experiment} pud training corpus/treebank/pud.conllu
+        metrics/experiments/pud-window.json --scorer window
+    deps: [training/transition/model-best, training/graph/model-best]
+    outputs: [metrics/experiments/pud-window.json]
+
+  - name: experiment-pud-contextual
+    help: The same for the contextual scorer, with and without a parse of the English
+    script:
+      - >-
+        ${vars.experiment} pud training corpus/treebank/pud.conllu
+        metrics/experiments/pud-contextual.json --scorer contextual
+        --target-pipeline training/english/base/model-best
+    deps:
+      - training/transition-contextual/model-best
+      - training/graph-contextual/model-best
+      - training/english/base/model-best
+    outputs: [metrics/experiments/pud-contextual.json]
+
+  - name: report
+    help: Write the experiments' tables and plots into the docs
+    script:
+      - ${vars.experiment} report metrics/experiments docs/experiments.md
+    deps: [metrics/experiments]
+    outputs: [docs/experiments.md]
 
   - name: english-prepare
     help: Divide English EWT between the base parser and the reranker

@@ -102,10 +102,8 @@ class Scores:
         """Label scores, (arc, label), for the listed arcs."""
         heads, dependents = self.label_roles
         weights = self.network.label.weight.view(len(self.network.labels), -1)
-        with training_precision():
-            heads, dependents = heads[sentence, head], dependents[sentence, dependent]
-            pairs = (heads[:, :, None] * dependents[:, None]).flatten(1)
-            return functional.linear(pairs, weights).float()
+        pairs = heads[sentence, head][:, :, None] * dependents[sentence, dependent][:, None]
+        return functional.linear(pairs.flatten(1), weights.to(pairs.dtype)).float()
 
     def decode(self, sentence: int, arcs: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
         size = self.lengths[sentence] + 1

@@ -50,7 +50,7 @@ def contextual_scorer(
     width: int = 256,
     depth: int = 2,
     arc_width: int = 192,
-    label_width: int = 32,
+    label_width: int = 48,
     rank: int = 32,
     target_width: int = 64,
     dropout: float = 0.3,

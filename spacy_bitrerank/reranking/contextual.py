@@ -159,9 +159,12 @@ class _Group:
         parts = np.array(np.unravel_index(distinct, shape))
         _, first, arcs = np.unique(distinct // np.prod(shape[3:]), True, True)
         sentence, word, head = self.network.tensor(parts[:3, first])
-        labels = self.first_order.labels(sentence, head, word).log_softmax(1) * (head > 0)[:, None]
+        with torch.no_grad():
+            # Under the margin loss, labels would learn to tell wrong arcs and not each other.
+            labels = self.first_order.labels(sentence, head, word).log_softmax(dim=1)
+            labels *= (head > 0)[:, None]
         arcs = arcs[inverse]
-        instances, numbers = self._label(instances, trees, arcs, labels.detach().cpu().numpy())
+        instances, numbers = self._label(instances, trees, arcs, labels.cpu().numpy())
         parts[1:][parts[1:] == shape[1] - 1] = NOBODY  # which was wrapped round
         tensor = self.network.tensor
         scores = self._part_scores(*tensor(parts)).index_select(0, tensor(inverse))
