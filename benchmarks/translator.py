@@ -35,7 +35,7 @@ def _timed_translation(system, sentences, pop_limit):
 
 @app.command()
 def translate(
-    system: Path, source: Path, reference: Path, segmenter: str = "zh", pop_limit: int = 0
+    system: Path, source: Path, reference: Path, segmenter: str = "zh-sm", pop_limit: int = 0
 ):
     """BLEU and chrF. Speed and memory are those of a process that only translates."""
     from sacrebleu import BLEU, CHRF

@@ -96,7 +96,7 @@ class Chooser:
             instances, priors = [], []
             for each in some:
                 instance, prior = each.instance, np.zeros(0)
-                if self._searches(instance):
+                if self._searches(instance) and not each.is_closed:
                     prior = arc_scores(instance.heads, each.base_scores, spread)
                     weights = [mix.base_weight for mix in mixes if mix.beta]
                     pulls = [self._pull(w * prior, w * RELABEL_COST * spread) for w in weights]

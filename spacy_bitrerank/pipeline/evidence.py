@@ -11,7 +11,7 @@ from spacy.tokens import Doc, Token
 from ..parsing.trees import Candidate
 from ..reranking.instances import Batch, Instance
 from . import records
-from .candidates import CandidateSource
+from .candidates import CandidateSource, ParserCandidates
 from .listening import ScorerInput
 from .target_trees import TargetParser
 from .translating import Translating
@@ -21,6 +21,8 @@ from .translating import Translating
 class Evidence:
     candidates: list[Candidate]
     instance: Instance
+    #: The user put these in the place of a parser's, so the answer has to be one of them.
+    is_closed: bool = False
 
     @property
     def base_scores(self) -> np.ndarray:
@@ -84,7 +86,8 @@ class Gatherer:
                 target_tree=target_tree,
                 numbers=each.numbers,
             )
-            gathered.append(Evidence(candidates, instance))
+            is_closed = "candidates" in each.given and isinstance(self.source, ParserCandidates)
+            gathered.append(Evidence(candidates, instance, is_closed))
         instances = [each.instance for each in gathered]
         self.scorer_input.attach(self.nlp, upstream, [docs[each.place] for each in new], instances)
         fresh = iter(gathered)

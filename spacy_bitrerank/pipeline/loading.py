@@ -1,5 +1,6 @@
 """Loading a pipeline by bundled name or path, and finding its reranker."""
 
+import os
 from pathlib import Path
 from typing import Any
 
@@ -9,10 +10,17 @@ from spacy.language import Language
 from ..errors import BitrerankError
 from ..pretrained import BUNDLED, locate
 from .reranker import Reranker
+from .segmenter import Segmenter
+
+#: Names a folder to take the encoder of the bundled `zh` from.
+ENCODER_VARIABLE = "BITRERANK_ENCODER"
 
 
 def load_pipeline(name: str | Path, **options: Any) -> Language:
     folder = locate(name)
+    if name == "zh" and (encoder := os.environ.get(ENCODER_VARIABLE)):
+        given = spacy.util.dict_to_dot(options.get("config", {}), for_overrides=True)
+        options["config"] = {"components.transformer.model.name": encoder} | given
     if (folder / "config.cfg").is_file():
         return spacy.load(folder, **options)
     if isinstance(name, str) and name.isidentifier() and spacy.util.is_package(name):
@@ -44,6 +52,14 @@ def working_pipeline(nlp: Language) -> Language:
         if isinstance(reranker, Reranker) and reranker.delegates and name in nlp.pipe_names:
             return reranker.delegate.pipeline(reranker)
     return nlp
+
+
+def after_segmenter(nlp: Language) -> list[str]:
+    """The components that words and sentences do not need, if a `word_segmenter` finds those."""
+    for place, (_, component) in enumerate(nlp.pipeline):
+        if isinstance(component, Segmenter):
+            return nlp.pipe_names[place + 1 :]
+    return []
 
 
 def target_lang(nlp: Language) -> str:

@@ -166,7 +166,7 @@ class Reranker(TrainablePipe):
         if self.cfg["mix"] is None:
             raise BitrerankError(
                 f"{self.name!r} has no weights. Initialize it on examples with trees and train it "
-                "(see docs/training.md), or load a trained pipeline, as spacy_bitrerank.load() does."
+                "(see docs/training.md), or load a trained one, as spacy_bitrerank.load() does."
             )
 
     @property

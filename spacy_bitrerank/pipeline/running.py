@@ -12,8 +12,7 @@ from spacy.util import minibatch
 from ..errors import BitrerankError
 from ..files import display_name, read_lines
 from .evidence import readings
-from .loading import find_reranker, working_pipeline
-from .segmenter import Segmenter
+from .loading import after_segmenter, find_reranker, working_pipeline
 from .sentences import sentence_words
 
 #: Memory grows with the tokens in a batch, and spaCy's batch size counts only Docs.
@@ -56,9 +55,7 @@ def translate_file(nlp: Language, path: Path) -> Iterator[str]:
     translating = reranker.gather.translating
     if not translating.has_system:
         raise BitrerankError("This pipeline has no translator. Name another with --model.")
-    needed = reranker.upstream()
-    if segmenters := [name for name in needed if isinstance(nlp.get_pipe(name), Segmenter)]:
-        needed = needed[: needed.index(segmenters[0]) + 1]
+    needed = set(reranker.upstream()) - set(after_segmenter(nlp))
     if path.is_file():
         # A fault in the file is to come before any output.
         deque(read_text(nlp, path), maxlen=0)

@@ -12,6 +12,7 @@ from spacy.language import Language
 from .. import load
 from ..errors import BitrerankError
 from ..files import atomic_folder, display_name, read_lines
+from ..pipeline.loading import after_segmenter
 from ..scfg.progress import Progress, quiet
 from ..translation.system import SYSTEM_FILE
 from ..translation.training import LM_ORDER, train_system
@@ -85,7 +86,7 @@ def tokenize(
     """The words of each line, without white space. An overlong line has none."""
     # A neural segmenter pads its batches, so lines of one length go together.
     distinct = sorted(dict.fromkeys(s for s in lines if len(s) <= _MAX_CHARACTERS), key=len)
-    docs = nlp.pipe(progress(distinct, name))
+    docs = nlp.pipe(progress(distinct, name), disable=after_segmenter(nlp))
     words = {
         line: [sys.intern(token.text) for token in doc if not token.is_space]
         for line, doc in zip(distinct, docs, strict=True)

@@ -19,7 +19,7 @@ from ..pipeline.conllu import scored_relation
 from ..pipeline.controls import Setting
 from ..pipeline.corpus import Corpus
 from ..pipeline.evaluation import SYSTEMS, Evaluation
-from ..pipeline.evidence import Evidence, readings
+from ..pipeline.evidence import readings
 from ..pipeline.lessons import Lesson
 from ..pipeline.loading import find_reranker
 from ..pipeline.sentences import sentence_words
@@ -55,7 +55,10 @@ def changed(lesson: Lesson, k: int | None = None, **fields: Any) -> Lesson:
     """A lesson with only its first k candidates, or with other fields in its instance."""
     old = lesson.evidence.instance
     instance = replace(old, heads=old.heads[:k], deps=old.deps[:k], **fields)
-    return replace(lesson, evidence=Evidence(lesson.evidence.candidates[:k], instance))
+    evidence = replace(
+        lesson.evidence, candidates=lesson.evidence.candidates[:k], instance=instance
+    )
+    return replace(lesson, evidence=evidence)
 
 
 @dataclass

@@ -135,6 +135,14 @@ def test_candidates_stay_distinct_and_keep_the_parsers_own(nlp):
         assert trees[0].heads == heads(sentence)
 
 
+def test_trees_that_replace_the_parsers_are_not_searched_past(contextual):
+    nlp = spacy_bitrerank.load(contextual["graph"], config={"components.bitrerank.beta": 1.0})
+    doc, trees = Doc(nlp.vocab, list("我想看猫")), [[3, 3, 3, 3], [0, 0, 1, 2]]
+    given = [(tree, ["ROOT" if h == i else "mine" for i, h in enumerate(tree)]) for tree in trees]
+    doc[:]._.candidates = [Candidate(*tree) for tree in given]
+    assert sorted(tree[:2] for tree in nlp(doc)[:]._.candidates) == sorted(given)
+
+
 def test_the_base_is_scored_with_its_own_labels(contextual, toy):
     config = {"components.bitrerank.beta": 1.0, "components.bitrerank.k": 1}
     nlp = spacy_bitrerank.load(contextual["graph"], config=config)
