@@ -21,7 +21,7 @@ from ..parsing.biaffine import MISSING, Biaffine, Sentences
 from ..parsing.trees import ROOT, UNSPECIFIED, Candidate
 from .encoders import Encoder, join_docs, split_by_doc
 from .gold import gold_trees
-from .listening import encode_for, encoders_of, is_encoded
+from .listening import TRF_DATA, encode_for, encoders_of, is_encoded
 from .sentences import flat_rows, parse_in_pieces, sentence_words, set_trees
 
 DEFAULT_CONFIG = """
@@ -47,13 +47,24 @@ class Parse(NamedTuple):
     """A parser's trees for a Doc, kept so that a reranker need not have them made again."""
 
     parser: "GraphParser"
-    tensor: Any
+    #: Which output of a shared encoder they were made from.
+    encoding: tuple[Any, int]
     k: int
     #: By the token numbers of each sentence.
     trees: dict[bytes, list[Candidate]]
 
 
 _PARSED: WeakKeyDictionary[Doc, Parse] = WeakKeyDictionary()
+
+
+def _encoding(doc: Doc) -> tuple[Any, int]:
+    # A transformer's output is too large to keep alive.
+    return doc.tensor, id(doc.user_data.get(TRF_DATA))
+
+
+def _is_unchanged(parse: Parse, doc: Doc) -> bool:
+    now = _encoding(doc)
+    return parse.encoding[0] is now[0] and parse.encoding[1] == now[1]
 
 
 @registry.architectures("spacy_bitrerank.Biaffine.v1")
@@ -147,7 +158,7 @@ class GraphParser(TrainablePipe):
         sentences = [sentence_words(doc) for doc in docs]
         parsed = iter(self.k_best(docs, sentences, k))
         return [
-            Parse(self, doc.tensor, k, {words.tobytes(): next(parsed) for words in own})
+            Parse(self, _encoding(doc), k, {words.tobytes(): next(parsed) for words in own})
             for doc, own in zip(docs, sentences, strict=True)
         ]
 
@@ -164,7 +175,7 @@ class GraphParser(TrainablePipe):
         parses = [_PARSED.pop(doc, None) for doc in docs]
         encoders, kept = encoders_of(nlp, self.name), []
         for doc, own, parse in zip(docs, sentences, parses, strict=True):
-            is_own = parse and parse.parser is self and parse.tensor is doc.tensor
+            is_own = parse and parse.parser is self and _is_unchanged(parse, doc)
             if not (parse and is_own and all(is_encoded(each, doc) for each in encoders)):
                 # A listener would silently read zeros, or another encoder's output.
                 copies = encode_for(nlp, self.name, [doc.copy() for doc in docs])

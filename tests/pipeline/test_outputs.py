@@ -26,9 +26,9 @@ ODD_LINES = [
 ]
 
 
-@pytest.fixture(scope="module")
-def nlp():
-    return spacy_bitrerank.load("zh-sm")
+@pytest.fixture(scope="module", params=["zh", "zh-sm"])
+def nlp(request):
+    return spacy_bitrerank.load(request.param)
 
 
 def faults(path):
