@@ -3,6 +3,7 @@
 Only the adapters and the mix are weights of this network, so only they are trained and saved.
 """
 
+import hashlib
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -23,6 +24,7 @@ PIECES_PER_ATOM = 8
 #: Adapters learn at this share of the rate of the layers above them.
 SCALE = 0.5
 _REMEMBERED_ATOMS = 100_000
+_FINGERPRINT_ROWS = 8
 
 
 @dataclass
@@ -53,6 +55,9 @@ class Pretrained:
         for layer in self.maps if bfloat16 else ():
             for linear in layer:
                 linear.bfloat16()
+        signs = self.model.get_input_embeddings().weight[:_FINGERPRINT_ROWS] > 0
+        #: The signs of some weights, which a copy in another precision shares.
+        self.fingerprint = hashlib.sha256(signs.numpy().tobytes()).hexdigest()[:16]
         self._pieces: dict[str, list[int]] = {}
 
     def pieces(self, atoms: list[str]) -> list[list[int]]:
@@ -101,18 +106,29 @@ class AdaptedEncoder(Network):
     def remember(self, memory: dict[str, Any]) -> None:
         super().remember(memory)
         shapes = memory["shapes"]
+        if self._loaded is not None:
+            self._check(self._loaded)
         self.down = nn.ModuleList(nn.Linear(size, self.rank, bias=False) for size, _ in shapes)
         self.up = nn.ParameterList(torch.zeros(size, self.rank) for _, size in shapes)
 
     def start(self) -> None:
         """Make fresh adapters, which change nothing yet."""
-        self.remember({"shapes": self._shapes(self.pretrained) if self.adapted else []})
+        self.memory.pop("encoder", None)
+        shapes = [[m.in_features, m.out_features] for m in self._adapted_maps(self.pretrained)]
+        self.remember({"shapes": shapes, "encoder": self.pretrained.fingerprint})
+
+    def _check(self, loaded: Pretrained) -> None:
+        """Weights trained over one encoder would give nonsense over another of the same shape."""
+        width = loaded.model.config.hidden_size
+        if width != self.width:
+            raise BitrerankError(f"{self.name} has width {width}, not {self.width}.")
+        if self.memory.setdefault("encoder", loaded.fingerprint) != loaded.fingerprint:
+            raise BitrerankError(
+                f"{self.name} is not the encoder that this pipeline was trained with."
+            )
 
     def _adapted_maps(self, pretrained: Pretrained) -> list[nn.Linear]:
         return [each for layer in pretrained.maps[self.layers - self.adapted :] for each in layer]
-
-    def _shapes(self, pretrained: Pretrained) -> list[list[int]]:
-        return [[each.in_features, each.out_features] for each in self._adapted_maps(pretrained)]
 
     @property
     def pretrained(self) -> Pretrained:
@@ -120,12 +136,7 @@ class AdaptedEncoder(Network):
         if self._loaded is None:
             on_cpu = self.mix.device.type == "cpu"
             loaded = Pretrained(self.name, self.layers, self.is_fast and on_cpu and has_bfloat16())
-            found = loaded.model.config.hidden_size
-            if found != self.width or self.memory["shapes"] not in ([], self._shapes(loaded)):
-                raise BitrerankError(
-                    f"{self.name} (width {found}) is not the encoder that this pipeline was made "
-                    f"for (width {self.width})."
-                )
+            self._check(loaded)
             for number, linear in enumerate(self._adapted_maps(loaded)):
                 linear.register_forward_hook(partial(self._adapt, number))
             loaded.model.to(self.mix.device)

@@ -59,6 +59,9 @@ class Biaffine(Network):
             nn.init.zeros_(weights)
         if self.sibling_width:
             self.siblings = nn.Linear(memory["inputs"], 3 * self.sibling_width)
+            # Only whole trees train these scores, and until one does they are to be 0, not noise.
+            for weights in self.siblings.parameters():
+                nn.init.zeros_(weights[: self.sibling_width])
 
     def forward(self, vectors: Tensor, batch: Sentences) -> Tensor | list[list[Candidate]]:
         loss = vectors.new_zeros(1)

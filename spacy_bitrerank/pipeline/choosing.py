@@ -17,8 +17,10 @@ from ..reranking.mixing import BETAS, Mix, choose_mix
 from ..reranking.prior import RELABEL_COST, arc_scores
 from .evidence import Evidence
 from .lessons import Lesson
+from .listening import read_vectors
 
-Search = Literal["projective", "nonprojective"] | None
+#: None is no search, unless a bundle does the work: then it is the bundle's own setting.
+Search = Literal["projective", "nonprojective", False] | None
 SENTENCES_AT_ONCE = 64
 #: Each takes a search through dev. Towards 1, a small step changes the base's weight the most.
 _SEARCHED_BETAS = (0.0, 0.3, 0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.94, 0.97, 1.0)
@@ -33,11 +35,11 @@ class Chooser:
 
     def rank(self, evidence: Sequence[Evidence], mix: Mix) -> list[list[Candidate]]:
         """Each sentence's trees, best first. The search may add one, or relabel one."""
-        return [ranked for (ranked,) in self._rank(evidence, [mix])]
+        return [ranked for (ranked,) in self._rank(self._encoded(evidence), [mix])]
 
     def tune(self, dev: Sequence[Lesson], beta: float | None = None) -> Mix:
         """The mix, with this beta or any, under which dev has the fewest wrong heads."""
-        evidence = [lesson.evidence for lesson in dev]
+        evidence = self._encoded([lesson.evidence for lesson in dev])
         mix = choose_mix(
             [scores for _, scores in self._score([each.instance for each in evidence])],
             [each.base_scores for each in evidence],
@@ -73,6 +75,19 @@ class Chooser:
         gradient = np.append(margins, np.ones_like(own_loss)) / len(lessons)
         backprop(self.model.ops.xp.asarray(gradient))
         return sum(loss for loss, _ in found) + float(own_loss.sum())
+
+    def _encoded(self, evidence: Sequence[Evidence]) -> Sequence[Evidence]:
+        """Sentences are scored a few at a time, but a scorer's encoder reads each Doc once."""
+        if "tok2vec" not in self.model.ref_names:
+            return evidence
+        unread = [each.instance for each in evidence if each.instance.vectors is None]
+        vectors = iter(read_vectors(self.model.get_ref("tok2vec"), unread))
+        return [
+            replace(each, instance=replace(each.instance, vectors=next(vectors)))
+            if each.instance.vectors is None
+            else each
+            for each in evidence
+        ]
 
     def _searches(self, instance: Instance) -> bool:
         return bool(self.search) and len(instance.words) <= MAX_WORDS

@@ -6,12 +6,14 @@ from typing import Any
 from spacy.language import Language
 from spacy.pipeline import Tok2Vec
 from spacy.tokens import Doc
+from spacy.util import minibatch
 from thinc.api import Model
 
 from ..reranking.instances import Instance
 
 #: Where spacy-transformers keeps its output in `doc.user_data`.
 TRF_DATA: Any = ("._.", "trf_data", None, None)
+_DOCS_AT_ONCE = 64
 
 
 def encoders_of(nlp: Language, name: str) -> list[Any]:
@@ -31,6 +33,14 @@ def is_encoded(encoder: Any, doc: Doc) -> bool:
         return len(doc.tensor) == len(doc)
     data = doc.user_data.get(TRF_DATA)
     return data is not None and len(data.align.lengths) == len(doc)
+
+
+def read_vectors(tok2vec: Model, instances: Sequence[Instance]) -> list[Any]:
+    """An encoder's output for the words of each instance."""
+    vectors: dict[int, Any] = {}
+    for docs in minibatch({id(each.doc): each.doc for each in instances}.values(), _DOCS_AT_ONCE):
+        vectors.update(zip(map(id, docs), tok2vec.predict(docs), strict=True))
+    return [vectors[id(each.doc)][each.numbers] for each in instances]
 
 
 class ScorerInput:
@@ -64,11 +74,9 @@ class ScorerInput:
             if not all(latest.get(type(e)) is e and is_encoded(e, doc) for e in encoders)
         }
         ready.update(zip(stale, encode_for(nlp, self.name, list(stale.values())), strict=True))
-        vectors = {}
-        if self._listeners and self._only_listens and ready:
-            vectors = dict(zip(ready, self.tok2vec.predict(list(ready.values())), strict=True))
         for doc, instance in zip(docs, instances, strict=True):
-            if vectors:
-                instance.doc, instance.vectors = doc, vectors[id(doc)][instance.numbers]
-            else:
-                instance.doc = ready[id(doc)]
+            instance.doc = ready[id(doc)]
+        if self._listeners and self._only_listens:
+            found = read_vectors(self.tok2vec, instances)
+            for doc, instance, vectors in zip(docs, instances, found, strict=True):
+                instance.doc, instance.vectors = doc, vectors

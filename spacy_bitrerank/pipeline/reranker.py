@@ -86,11 +86,6 @@ def make_reranker(
         raise BitrerankError(f"{name}: k is between 1 and {MAX_K}, not {k}.")
     if beta is not None and not 0 <= beta <= 1:
         raise BitrerankError(f"{name}: beta is between 0 and 1, or null to choose it, not {beta}.")
-    if search and not model.attrs.get("can_search"):
-        raise BitrerankError(
-            f"{name}: search needs a scorer of single arcs, such as "
-            "spacy_bitrerank.ContextualScorer.v1. Choose that model, or set search = null."
-        )
     register_extensions()
     translating = Translating(nlp.lang or "xx", target_lang, translator, aligner, realign)
     parse_target = TargetParser(target_pipeline)
@@ -162,6 +157,13 @@ class Reranker(TrainablePipe):
             names.append(name)
         return [name for name in names if not (enabled_only and name in nlp.disabled)]
 
+    def _check_search(self) -> None:
+        if self.chooser.search and not self.model.attrs.get("can_search"):
+            raise BitrerankError(
+                f"{self.name}: search needs a scorer of single arcs, such as "
+                "spacy_bitrerank.ContextualScorer.v1. Choose that model, or set search = false."
+            )
+
     def _require_weights(self) -> None:
         if self.cfg["mix"] is None:
             raise BitrerankError(
@@ -226,6 +228,7 @@ class Reranker(TrainablePipe):
         examples = list(get_examples())
         if self.delegates and system is None and self.delegate.stays(self, examples):
             return
+        self._check_search()
         docs = [example.predicted for example in examples]
         sentences = readings(docs, [sentence_words(doc) for doc in docs])
         translating.fit_aligner([s.words for s in sentences], [s.given for s in sentences])
@@ -315,6 +318,8 @@ class Reranker(TrainablePipe):
                 f"{path} was saved in format {found}, and this version reads up to format "
                 f"{FORMAT}. Upgrade spacy-bitrerank."
             )
+        if saved["mix"] is not None:
+            self._check_search()
         self._forget_training()
         super().from_disk(path, exclude=[*exclude, "model"] if saved["mix"] is None else exclude)
         self.gather.translating.from_disk(system_of(Path(path)), self.cfg["has_system"])

@@ -16,6 +16,7 @@ from spacy.vocab import Vocab
 from thinc.api import Config, Model, Optimizer
 from thinc.types import Ragged
 
+from ..errors import BitrerankError
 from .listening import TRF_DATA
 from .sentences import INSIDE, START, UNKNOWN, sentence_starts, sentence_words, set_sentence_starts
 from .tokenizer import UNSEGMENTED, split_atoms
@@ -107,6 +108,11 @@ class Segmenter(TrainablePipe):
         scores: list[np.ndarray | None] = [None] * len(docs)
         predicted = self.model.predict(list(atoms.values())) if atoms else []
         for (place, doc), probabilities in zip(atoms.items(), predicted, strict=True):
+            if len(probabilities) != len(doc):
+                raise BitrerankError(
+                    f"{self.name!r} reads a transformer's output, and this Doc has none. Keep the "
+                    "transformer enabled."
+                )
             holder = doc.to_array(IDX).searchsorted(docs[place].to_array(IDX), side="right") - 1
             probabilities = self.model.ops.to_numpy(probabilities)
             probabilities[sentence_starts(doc) == START] = np.eye(len(CLASSES))[SENTENCE]

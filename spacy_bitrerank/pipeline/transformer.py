@@ -30,9 +30,11 @@ from .sentences import START, sentence_starts
 from .tokenizer import find_atoms
 
 #: Training reads one sentence at a time, so running text is cut where sentences seem to end.
+#: The first line steps over titles, and names such as "Yahoo!".
 _PASSAGE_END = regex.compile(
     r"""
-    (?: (?![.．])\p{Sentence_Terminal}+ | (?<=\p{Han})\.(?=\s) )
+    (?: 《[^《》\n]{0,50}》 | 〈[^〈〉\n]{0,50}〉 | \p{Latin}[!?]+(?!\s) ) (*SKIP)(*FAIL)
+    | (?: (?![.．])\p{Sentence_Terminal}+ | (?<=\p{Han})\.(?=\s) )
     [\p{Pe}\p{Pf}]*+ (?![，,、；;\p{Sentence_Terminal}]) \s*
     | [\n\r]\s*
     """,

@@ -64,7 +64,10 @@ class ContextualScorer(Network):
         self.numbers = {label: number for number, label in enumerate(memory["labels"])}
         self.norm = nn.LayerNorm(memory["inputs"], elementwise_affine=False)
         self.source = nn.Linear(memory["inputs"], width)
-        self.target = PartnerEmbedder(memory["target"], sizes.target_width, width, sizes.dropout)
+        if sizes.target_width:
+            self.target = PartnerEmbedder(
+                memory["target"], sizes.target_width, width, sizes.dropout
+            )
         self.context = BiLSTM(width, width, sizes.depth, sizes.dropout)
         self.biaffine = Biaffine(sizes.arc_width, sizes.label_width, 0, True, sizes.dropout)
         self.biaffine.remember({"inputs": width, "labels": memory["labels"]})
@@ -112,10 +115,12 @@ class ContextualScorer(Network):
     ) -> Tensor:
         with training_precision():
             source = self.source(drop(self.norm(vectors), self.sizes.dropout / 2)).float()
-        source = drop(source, self.sizes.word_dropout, (len(source), 1))
-        target = self.target([instances[p] for p in images], [i.partners for i in images.values()])
+        words = drop(source, self.sizes.word_dropout, (len(source), 1))
         own = [rows[place] for place in images]
-        words = source.index_add(0, self.tensor(np.concatenate(own)), target)
+        if self.sizes.target_width:
+            partners = [each.partners for each in images.values()]
+            target = self.target([instances[place] for place in images], partners)
+            words = words.index_add(0, self.tensor(np.concatenate(own)), target)
         return self.context(words, Sequences(own)) if self.sizes.depth else words
 
 

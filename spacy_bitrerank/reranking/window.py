@@ -63,7 +63,8 @@ class WindowMLP(Network):
         memory, pretrained = {}, {}
         for table in _TABLES:
             counts = Counter(string for sentence in strings[table] for string in sentence)
-            path = self.vectors.get(table)
+            # The control with no translation has no target words to look up.
+            path = self.vectors.get(table) if counts else None
             found = read_vectors(path, counts, normalizers[table], self.width) if path else {}
             memory[table] = sorted(each for each in counts if counts[each] > 1 or each in found)
             pretrained[table] = found

@@ -2,6 +2,7 @@
 
 import shutil
 from pathlib import Path
+from typing import Any
 
 import srsly
 import typer
@@ -34,7 +35,9 @@ def bundle(
     spaces.add([[{"IS_SPACE": True}]], {"TAG": "_SP", "POS": "SPACE", "MORPH": ""})  # type: ignore[attr-defined]
     if nlp.has_pipe("transformer"):
         # Its output takes 3 KB a character, in memory and in every DocBin.
-        nlp.add_pipe("doc_cleaner", config={"attrs": {"_.trf_data": None}})
+        cleaner: Any = nlp.add_pipe("doc_cleaner")
+        # Its default also sets doc.tensor to None, which breaks Span.as_doc and Token.vector.
+        cleaner.cfg["attrs"] = {"_.trf_data": None}
     reranker.choose_beta(Corpus(dev)(nlp))
     nlp.config["paths"].update({name: None for name in nlp.config["paths"] if name != "cache"})
     nlp.meta.pop("performance", None)

@@ -12,7 +12,6 @@ import numpy as np
 import srsly
 import torch
 import typer
-from spacy.language import Language
 from tqdm import tqdm
 
 from .. import languages, load
@@ -33,7 +32,7 @@ SETTINGS: tuple[Setting, ...] = ("machine", "none", "shuffled")
 FOLDS = 5
 #: Of the sentences outside a test fold, one in this many chooses beta.
 DEV_SHARE = 8
-K, SWEEP = 12, (2, 4, 8, 12, 32, 64)
+K, SWEEP = 12, (2, 4, 12, 32, 64)
 _MODEL = "components.bitrerank.model"
 #: For the window MLP's pretrained embeddings, and to align the human English.
 ENCODERS = {
@@ -87,8 +86,10 @@ def pud(
             variants = _window_variants(materials["graph"], Path(folder))
         else:
             variants = _contextual_variants(steps, target_pipeline)
-        rows = [each for variant in variants for each in _cross_validate(variant, materials)]
-    _write(output, rows, study="pud", scorer=scorer)
+        rows: list[dict[str, Any]] = []
+        for variant in variants:
+            rows += _cross_validate(variant, materials)
+            _write(output, rows, study="pud", scorer=scorer)
 
 
 def _window_variants(material: Material, folder: Path) -> list[Variant]:
@@ -124,8 +125,11 @@ def _contextual_variants(steps: int, target_pipeline: str | None) -> list[Varian
         Variant("no tree features", small | {f"{_MODEL}.rank": 0}),
         Variant("no pretrained encoder", small, base_encoder=True),
     ]
-    parsed = Variant("English parse", small, target_pipeline=target_pipeline, human=True)
-    return [*variants, parsed] if target_pipeline else variants
+    parsed = {"English parse": {}, "English parse, no English words": {f"{_MODEL}.target_width": 0}}
+    return variants + [
+        Variant(name, small | own, target_pipeline=target_pipeline, human=True)
+        for name, own in (parsed.items() if target_pipeline else ())
+    ]
 
 
 def _split(lessons: list[Lesson], fold: int, k: int) -> tuple[list[Lesson], ...]:
@@ -144,13 +148,15 @@ def _cross_validate(variant: Variant, materials: dict[str, Material]) -> Iterato
         chooser = None
         for base, material in reversed(materials.items()):
             # A scorer that searches finds its own rivals, so one serves both bases.
-            if chooser is None or not chooser.search:
+            if chooser is None or not chooser.search or variant.base_encoder:
                 train = _split(variant.lessons(material, trained), fold, K)[0]
                 chooser = Recipe(material.nlp, variant.overrides).train(train)
             tested: list[Setting] = ["given", "machine"] if trained == "given" else [trained]
             for setting, (name, k, own) in product(tested, _uses(variant, chooser, trained)):
                 _, dev, test = _split(variant.lessons(material, setting), fold, k or K)
-                found[base, name, k, trained, setting].append(attempt(own, dev, test))
+                result = attempt(own, own.tune(dev), test)
+                for shown in (None, K) if k == K else (k,):
+                    found[base, name, shown, trained, setting].append(result)
     for (base, name, k, trained, setting), folds in found.items():
         if trained in ("machine", "given"):
             english = "".join("G" if each == "given" else "M" for each in (trained, setting))
@@ -164,7 +170,7 @@ def _uses(variant: Variant, chooser: Chooser, trained: Setting) -> list[tuple[st
     if variant.name or trained == "given":
         return [(variant.name, None, chooser)]
     ways = {"": chooser} | ({"no search": replace(chooser, search=None)} if chooser.search else {})
-    return [(name, k, own) for name, own in ways.items() for k in (None, *SWEEP)]
+    return [(name, k, own) for name, own in ways.items() for k in SWEEP]
 
 
 @app.command()
@@ -174,7 +180,7 @@ def gsd(
     output: Path = typer.Option(...),
     ablate: bool = typer.Option(False, help="Also train without the tree features."),
 ) -> None:
-    """Trained MODELS of one config against controls, which are trained once, as the first was."""
+    """The first of the MODELS' scorer, and controls trained as it was, over each model's parser."""
     pipelines = {path.parent.name: load(path) for path in models}
     train = Material(next(iter(pipelines.values())))
     held_out = {
@@ -186,23 +192,23 @@ def gsd(
         variants["no tree features"] = {f"{_MODEL}.rank": 0}
     found: dict[tuple, list[Evaluation]] = defaultdict(list)
     for (variant, overrides), setting in tqdm(list(product(variants.items(), SETTINGS))):
-        is_own = not variant and setting == "machine"
-        shared = None if is_own else Recipe(train.nlp, overrides).train(train.lessons(setting))
+        trained = train.reranker.chooser
+        if variant or setting != "machine":
+            trained = Recipe(train.nlp, overrides).train(train.lessons(setting))
+        ways = {variant: trained} | (
+            {} if variant else {"no search": replace(trained, search=None)}
+        )
         for name, splits in held_out.items():
             dev, test = (material.lessons(setting) for material in splits)
-            for way, chooser in _ways(variant, shared, pipelines[name]).items():
+            for way, chooser in ways.items():
+                mix = chooser.tune(dev)
                 for split, lessons in (("dev", dev), ("test", test)):
-                    found[name, way, split].append(attempt(chooser, dev, lessons))
+                    found[name, way, split].append(attempt(chooser, mix, lessons))
     rows = [
         row(*results, parser=name, english="MM", variant=way, split=split)
         for (name, way, split), results in found.items()
     ]
     _write(output, rows, study="gsd", scorer="contextual")
-
-
-def _ways(variant: str, shared: Chooser | None, nlp: Language) -> dict[str, Chooser]:
-    chooser = shared or find_reranker(nlp).chooser
-    return {variant: chooser} | ({} if variant else {"no search": replace(chooser, search=None)})
 
 
 def _write(output: Path, rows: Sequence[dict[str, Any]], **names: str) -> None:

@@ -41,7 +41,7 @@ def report(metrics: Path, output: Path) -> None:
 
 
 def _is_whole(row: Row) -> bool:
-    return row["variant"] in ("", "English parse")
+    return not row["variant"] or row["variant"].startswith("English")
 
 
 def _table(rows: list[Row], keys: list[str]) -> str:

@@ -24,6 +24,7 @@ from ..pipeline.lessons import Lesson
 from ..pipeline.loading import find_reranker
 from ..pipeline.sentences import sentence_words
 from ..pipeline.target_trees import TargetParser
+from ..reranking.mixing import Mix
 
 
 class Material:
@@ -88,9 +89,9 @@ class Recipe:
         return chooser
 
 
-def attempt(chooser: Chooser, dev: Sequence[Lesson], test: Sequence[Lesson]) -> Evaluation:
-    """Choose beta on `dev`, and count on `test`. The oracle is that of the base parser's list."""
-    rankings = chooser.rank([lesson.evidence for lesson in test], chooser.tune(dev))
+def attempt(chooser: Chooser, mix: Mix, test: Sequence[Lesson]) -> Evaluation:
+    """What is right on `test`. The oracle is that of the base parser's list."""
+    rankings = chooser.rank([lesson.evidence for lesson in test], mix)
     counts = []
     for lesson, ranked in zip(test, rankings, strict=True):
         listed = lesson.evidence.candidates

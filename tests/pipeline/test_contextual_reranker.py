@@ -8,6 +8,7 @@ from spacy.training import Example
 
 import spacy_bitrerank
 from spacy_bitrerank.errors import BitrerankError
+from spacy_bitrerank.parsing.embeddings import WordEmbedder
 from spacy_bitrerank.parsing.trees import Candidate, find_fault
 from spacy_bitrerank.pipeline.corpus import Corpus
 from spacy_bitrerank.pipeline.evaluation import evaluate
@@ -57,10 +58,10 @@ def heads(span):
 
 
 @pytest.mark.parametrize(
-    "other", [{"text": "x x x mit"}, {"order": [0, 2, 3, 1]}], ids=["words", "order"]
+    ("other", "width"), [({"text": "x x x mit"}, 8), ({"order": [0, 2, 3, 1]}, 0)]
 )
-def test_the_translation_alone_can_decide_the_tree(other):
-    nlp = french()
+def test_the_translations_words_or_their_order_alone_can_decide_the_tree(other, width):
+    nlp = french(model=scorer(OWN) | {"target_width": width})
     learn(nlp, [(unparsed(nlp, [LOW, HIGH]), LOW), (unparsed(nlp, [LOW, HIGH], **other), HIGH)])
     assert heads(nlp(unparsed(nlp, [HIGH, LOW]))) == LOW
     assert heads(nlp(unparsed(nlp, [LOW, HIGH], **other))) == HIGH
@@ -86,8 +87,24 @@ def test_arcs_cross_only_if_allowed(search, crosses):
 
 
 def test_the_window_mlp_cannot_search():
+    nlp = french(search="projective", model={"@architectures": "spacy_bitrerank.WindowMLP.v1"})
     with pytest.raises(BitrerankError, match="ContextualScorer"):
-        spacy.blank("fr").add_pipe("bitrerank", config={"search": "projective"})
+        learn(nlp, [(unparsed(nlp, [FLAT]), LOW)])
+
+
+def test_a_long_doc_is_encoded_once(monkeypatch):
+    nlp, sizes = french(), []
+    learn(nlp, [(unparsed(nlp, [FLAT]), LOW)])
+    nlp(unparsed(nlp, [FLAT]))
+    forward = WordEmbedder.forward
+
+    def counted(network, _, batch):
+        sizes.extend(len(words) for words in batch.tokens if network.lang == "fr")
+        return forward(network, _, batch)
+
+    monkeypatch.setattr(WordEmbedder, "forward", counted)
+    nlp(Doc.from_docs([unparsed(nlp, [FLAT, LOW]) for _ in range(150)]))
+    assert sizes == [600]
 
 
 def test_a_shared_encoder_is_trained_through_the_scorer():

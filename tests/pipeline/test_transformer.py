@@ -1,7 +1,10 @@
+import shutil
+
 import numpy as np
 import pytest
 import spacy
 from spacy.tokens import Doc
+from transformers import BertConfig, BertModel
 
 from spacy_bitrerank.errors import BitrerankError
 from spacy_bitrerank.parsing.adapters import Pretrained
@@ -74,3 +77,18 @@ def test_a_wrong_encoder_is_named(folder, setting, value, message):
     nlp = spacy.load(folder, config={f"components.transformer.model.{setting}": value})
     with pytest.raises(BitrerankError, match=message):
         nlp("猫")
+
+
+def test_another_encoder_of_the_same_shape_is_refused(folder, tiny_encoder, tmp_path):
+    original = tiny_encoder["components__transformer__model__name"]
+    shutil.copytree(original, tmp_path, dirs_exist_ok=True)
+    config = {"components.transformer.model.name": str(tmp_path)}
+    assert spacy.load(folder, config=config)("猫")[0].dep_ == "ROOT"
+    BertModel(BertConfig.from_pretrained(original)).save_pretrained(tmp_path)
+    with pytest.raises(BitrerankError, match="not the encoder that"):
+        spacy.load(folder, config=config)("猫")
+
+
+def test_a_disabled_transformer_is_named(nlp):
+    with pytest.raises(BitrerankError, match="Keep the transformer enabled"):
+        nlp("我喜欢猫。", disable=["transformer"])
