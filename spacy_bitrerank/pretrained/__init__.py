@@ -3,7 +3,7 @@
 from pathlib import Path
 
 FOLDER = Path(__file__).parent
-BUNDLED = {"zh": "zh-sm", "zh-sm": "zh-sm"}
+BUNDLED = ("zh", "zh-sm")
 #: Where a saved `bitrerank` component keeps the files of its translator and aligner.
 SYSTEM_FOLDER = "translation"
 #: In place of that folder, a file with the name of the bundled pipeline whose system it shares.
@@ -12,7 +12,7 @@ SYSTEM_LINK = "translation.link"
 
 def locate(name: str | Path) -> Path:
     """The folder of a bundled pipeline; any other name, and any `Path`, is taken as a path."""
-    return FOLDER / BUNDLED[name] if isinstance(name, str) and name in BUNDLED else Path(name)
+    return FOLDER / name if isinstance(name, str) and name in BUNDLED else Path(name)
 
 
 def locate_system(name: str | Path) -> Path:
