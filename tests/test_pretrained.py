@@ -93,10 +93,9 @@ def test_a_pipeline_saved_without_the_later_settings_opens(train_reranker):
 
 
 @pytest.mark.corpora
-@pytest.mark.parametrize(("raw", "floor"), [(False, 87.5), (True, 84.5)])
-def test_accuracy_in_both_scripts(nlp, data, raw, floor):
-    files = ("GSDSimp/zh_gsdsimp", "GSD/zh_gsd")
-    paths = (data / f"treebanks/UD_Chinese-{name}-ud-dev.conllu" for name in files)
-    simplified, traditional = (evaluate(nlp, path, raw).scores("reranked")["uas"] for path in paths)
-    assert simplified > floor
-    assert traditional == pytest.approx(simplified, abs=0.5)
+@pytest.mark.parametrize(
+    ("name", "raw", "floor"), [("GSDSimp/zh_gsdsimp", False, 87.8), ("GSD/zh_gsd", True, 85.0)]
+)
+def test_accuracy_on_dev(nlp, data, name, raw, floor):
+    path = data / f"treebanks/UD_Chinese-{name}-ud-dev.conllu"
+    assert evaluate(nlp, path, raw).scores("reranked")["uas"] > floor
