@@ -36,6 +36,12 @@ class Sentences:
     gold: list[np.ndarray] | None = None
 
 
+def conll_heads(heads: np.ndarray) -> np.ndarray:
+    """Heads along the last axis, counted as in CoNLL. MISSING stays as it is."""
+    counted = np.where(heads == np.arange(heads.shape[-1]), 0, heads + 1)
+    return np.where(heads == MISSING, MISSING, counted).astype(np.int64)
+
+
 class Biaffine(Network):
     """Returns the k best trees of each sentence or, given gold trees, the loss."""
 

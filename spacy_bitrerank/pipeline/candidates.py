@@ -22,6 +22,10 @@ CandidateSource = Callable[
 ]
 
 
+def has_parser(nlp: Language) -> bool:
+    return any("token.head" in nlp.get_pipe_meta(name).assigns for name in nlp.pipe_names)
+
+
 @registry.misc("spacy_bitrerank.ParserCandidates.v1")
 def parser_candidates(parser: str | None = None, beam_width: int = 64) -> CandidateSource:
     return ParserCandidates(parser, beam_width)

@@ -35,6 +35,14 @@ RESAMPLES = 2000
 Extent = tuple[int, int]
 
 
+def bootstrap(counts: np.ndarray, totals: np.ndarray) -> np.ndarray:
+    """The 95% interval of the ratio of two sums over sentences, which are drawn again."""
+    random = np.random.default_rng(0)
+    samples = (random.integers(len(counts), size=len(counts)) for _ in range(RESAMPLES))
+    rates = [counts[sample].sum() / max(1, totals[sample].sum()) for sample in samples]
+    return np.percentile(rates, [2.5, 97.5])
+
+
 @dataclass
 class Evaluation:
     """Counts for each gold sentence, from which scores and intervals follow."""
@@ -56,10 +64,7 @@ class Evaluation:
     def gain(self, rival: np.ndarray) -> dict[str, float]:
         """Reranked UAS minus that of the counts `rival`, with a 95% paired-bootstrap interval."""
         ahead = self.right["reranked"][:, 0] - rival[:, 0]
-        random = np.random.default_rng(0)
-        samples = (random.integers(len(ahead), size=len(ahead)) for _ in range(RESAMPLES))
-        rates = [ahead[sample].sum() / self.lengths[sample].sum() for sample in samples]
-        low, high = self._f1(np.percentile(rates, [2.5, 97.5]) * self.lengths.sum())
+        low, high = self._f1(bootstrap(ahead, self.lengths) * self.lengths.sum())
         return {"uas": self._f1(ahead.sum()), "low": low, "high": high}
 
     def summary(self) -> dict[str, Any]:

@@ -17,7 +17,7 @@ from thinc.util import get_torch_default_device
 
 from ..errors import BitrerankError
 from ..networks import unwrap, wrap
-from ..parsing.biaffine import MISSING, Biaffine, Sentences
+from ..parsing.biaffine import MISSING, Biaffine, Sentences, conll_heads
 from ..parsing.trees import ROOT, UNSPECIFIED, Candidate
 from .encoders import Encoder, join_docs, split_by_doc
 from .gold import gold_trees
@@ -203,8 +203,7 @@ class GraphParser(TrainablePipe):
         numbers = {label: number for number, label in enumerate(self._network.labels)}
         gold = []
         for tree in chain.from_iterable(trees):
-            heads = np.where(tree.heads == np.arange(len(tree.heads)), 0, tree.heads + 1)
-            heads[tree.heads == MISSING] = MISSING
+            heads = conll_heads(tree.heads)
             gold.append(np.array([heads, [numbers.get(dep or "", MISSING) for dep in tree.deps]]))
         set_dropout_rate(self.model, drop)
         loss, backprop = self.model.begin_update((docs, Sentences(rows, gold=gold)))

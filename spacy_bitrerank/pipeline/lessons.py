@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import srsly
@@ -41,11 +42,14 @@ class Lesson:
         gold = self.gold[:, None]
         return (np.arange(len(gold)) != gold) & (gold != MISSING)
 
+    def closest(self) -> Candidate:
+        """The first candidate with the fewest wrong heads."""
+        return self.evidence.candidates[self.errors(self.evidence.instance.heads).argmin()]
+
     def with_gold_first(self) -> Instance:
         """Where the gold heads are not one whole tree, the closest candidate stands in."""
         instance, gold = self.evidence.instance, Candidate(self.gold.tolist(), self.deps)
-        closest = self.evidence.candidates[self.errors(instance.heads).argmin()]
-        first = gold if self._is_tree else closest
+        first = gold if self._is_tree else self.closest()
         heads = np.vstack([first.heads, instance.heads])
         return replace(instance, heads=heads, deps=[first.deps, *instance.deps], gold=gold)
 
@@ -56,8 +60,14 @@ class Lesson:
                 "The scorer's shared encoder is trained on other tokens than the parser sees. "
                 "Read the corpus with its gold words, or freeze the encoder."
             )
-        instance = replace(self.evidence.instance, doc=doc)
-        return replace(self, evidence=replace(self.evidence, instance=instance))
+        return self.changed(doc=doc)
+
+    def changed(self, k: int | None = None, **fields: Any) -> "Lesson":
+        """The same with only its first k candidates, or with other fields in its instance."""
+        old, candidates = self.evidence.instance, self.evidence.candidates[:k]
+        instance = replace(old, heads=old.heads[:k], deps=old.deps[:k], **fields)
+        evidence = replace(self.evidence, candidates=candidates, instance=instance)
+        return replace(self, evidence=evidence)
 
     @cached_property
     def _is_tree(self) -> bool:

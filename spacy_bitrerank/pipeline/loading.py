@@ -9,6 +9,7 @@ from spacy.language import Language
 
 from ..errors import BitrerankError
 from ..pretrained import BUNDLED, locate
+from .candidates import has_parser
 from .reranker import Reranker
 from .segmenter import Segmenter
 
@@ -67,7 +68,7 @@ def target_lang(nlp: Language) -> str:
 
 
 def require_parser(nlp: Language) -> None:
-    if not any("token.head" in nlp.get_pipe_meta(name).assigns for name in nlp.pipe_names):
+    if not has_parser(nlp):
         raise BitrerankError(
             f"The pipeline has no parser, only {nlp.pipe_names}. Name another with --model."
         )

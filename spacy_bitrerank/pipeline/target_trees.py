@@ -10,6 +10,7 @@ from spacy.tokens import Doc
 from ..errors import BitrerankError
 from ..parsing.trees import Candidate
 from ..translation.protocols import Translation
+from .candidates import has_parser
 
 
 class TargetParser:
@@ -27,7 +28,7 @@ class TargetParser:
                 f"target_pipeline is {self.name!r}, which is neither an installed spaCy pipeline "
                 "nor the folder of one."
             ) from None
-        if not any("token.head" in nlp.get_pipe_meta(name).assigns for name in nlp.pipe_names):
+        if not has_parser(nlp):
             raise BitrerankError(f"target_pipeline {self.name!r} has no parser.")
         return nlp
 

@@ -15,7 +15,7 @@ from torch import Tensor, nn
 
 from ..errors import BitrerankError
 from ..networks import Network, drop, training_precision
-from ..parsing.biaffine import GROUP_CELLS, MISSING, Biaffine, Scores
+from ..parsing.biaffine import GROUP_CELLS, MISSING, Biaffine, Scores, conll_heads
 from ..parsing.bilstm import BiLSTM, Sequences
 from ..parsing.padding import padded_groups
 from ..parsing.parts import LAST, NOBODY, tree_parts
@@ -202,7 +202,7 @@ class _Group:
             raise BitrerankError("The scorer's weights diverged. Train with a lower learn_rate.")
         trees = []
         for at, instance in enumerate(instances):
-            listed, size = _to_conll(instance.heads), len(instance.words) + 1
+            listed, size = conll_heads(instance.heads), len(instance.words) + 1
             found = []
             for pull in instance.pulls:
                 pulled = arcs[at, :size, :size].copy()
@@ -243,9 +243,5 @@ class _Group:
             assert instance.gold is not None
             heads = np.array(instance.gold.heads)
             labels = [self.network.numbers.get(dep, MISSING) for dep in instance.gold.deps]
-            gold.append(np.array([np.where(heads == MISSING, MISSING, _to_conll(heads)), labels]))
+            gold.append(np.array([conll_heads(heads), labels]))
         return self.first_order.loss(gold)
-
-
-def _to_conll(heads: np.ndarray) -> np.ndarray:
-    return np.where(heads == np.arange(heads.shape[-1]), 0, heads + 1).astype(np.int64)

@@ -26,7 +26,7 @@ from ..pipeline.loading import find_reranker
 from ..translation.encoder import DEFAULT_ENCODER, EncoderAligner
 from .reports import report
 from .results import BASES
-from .trials import Material, Recipe, attempt, changed, pooled, row
+from .trials import Material, Recipe, attempt, pooled, row
 
 SETTINGS: tuple[Setting, ...] = ("machine", "none", "shuffled")
 FOLDS = 5
@@ -61,7 +61,7 @@ class Variant:
             return lessons
         instances = [lesson.evidence.instance for lesson in lessons]
         vectors = [each.doc.tensor[each.numbers] for each in instances]
-        return [changed(each, vectors=own) for each, own in zip(lessons, vectors, strict=True)]
+        return [each.changed(vectors=own) for each, own in zip(lessons, vectors, strict=True)]
 
 
 @app.command()
@@ -134,7 +134,7 @@ def _contextual_variants(steps: int, target_pipeline: str | None) -> list[Varian
 
 def _split(lessons: list[Lesson], fold: int, k: int) -> tuple[list[Lesson], ...]:
     """Training, dev and test sentences. A fold is one stretch, so that articles stay together."""
-    lessons = [changed(lesson, k) for lesson in lessons]
+    lessons = [lesson.changed(k) for lesson in lessons]
     start, end = (len(lessons) * each // FOLDS for each in (fold, fold + 1))
     rest = lessons[end:] + lessons[:start]
     return rest[len(rest) // DEV_SHARE :], rest[: len(rest) // DEV_SHARE], lessons[start:end]

@@ -14,7 +14,7 @@ from ..errors import report_without_traceback
 from ..files import atomic_folder, write_text
 from ..pipeline.conllu import Sentence, read_conllu
 from ..pipeline.convert import words_doc
-from ..pipeline.evaluation import RESAMPLES, evaluate
+from ..pipeline.evaluation import bootstrap, evaluate
 from ..pipeline.running import in_batches
 from .sources import Corpora, find_corpora
 
@@ -71,11 +71,7 @@ class Share:
 
     def __format__(self, style: str) -> str:
         """A percentage with its 95% interval, by the bootstrap over sentences."""
-        samples = np.random.default_rng(0).integers(
-            len(self.total), size=(RESAMPLES, len(self.total))
-        )
-        shares = 100 * self.right[samples].sum(1) / self.total[samples].sum(1).clip(1)
-        low, high = np.percentile(shares, [2.5, 97.5])
+        low, high = 100 * bootstrap(self.right, self.total)
         share = 100 * self.right.sum() / max(1, self.total.sum())
         return f"{share:{style}} ({low:{style}}, {high:{style}})"
 

@@ -47,19 +47,9 @@ class Material:
             translations = self.reranker.gather.translating(words, given)
         trees = TargetParser(target_pipeline)(translations)
         return [
-            changed(lesson, translation=translation, target_tree=tree, memo={})
+            lesson.changed(translation=translation, target_tree=tree, memo={})
             for lesson, translation, tree in zip(self._lessons, translations, trees, strict=True)
         ]
-
-
-def changed(lesson: Lesson, k: int | None = None, **fields: Any) -> Lesson:
-    """A lesson with only its first k candidates, or with other fields in its instance."""
-    old = lesson.evidence.instance
-    instance = replace(old, heads=old.heads[:k], deps=old.deps[:k], **fields)
-    evidence = replace(
-        lesson.evidence, candidates=lesson.evidence.candidates[:k], instance=instance
-    )
-    return replace(lesson, evidence=evidence)
 
 
 @dataclass
@@ -94,9 +84,8 @@ def attempt(chooser: Chooser, mix: Mix, test: Sequence[Lesson]) -> Evaluation:
     rankings = chooser.rank([lesson.evidence for lesson in test], mix)
     counts = []
     for lesson, ranked in zip(test, rankings, strict=True):
-        listed = lesson.evidence.candidates
-        closest = listed[lesson.errors(lesson.evidence.instance.heads).argmin()]
-        counts.append([_right(lesson, tree) for tree in (listed[0], ranked[0], closest)])
+        trees = lesson.evidence.candidates[0], ranked[0], lesson.closest()
+        counts.append([_right(lesson, tree) for tree in trees])
     lengths = np.array([len(lesson) for lesson in test])
     right = dict(zip(SYSTEMS, np.array(counts).transpose(1, 0, 2), strict=True))
     return Evaluation(lengths, right, {"words": int(lengths.sum())})
