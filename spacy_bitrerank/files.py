@@ -1,6 +1,7 @@
 """Reading users' text files, and writing outputs that are either whole or absent."""
 
 import gzip
+import re
 import shutil
 import sys
 import tempfile
@@ -17,6 +18,12 @@ from .errors import BitrerankError
 STANDARD_STREAM = "-"
 # What surrogateescape leaves of a bad byte, and the NUL that UTF-16 text is full of.
 _NOT_TEXT = regex.compile("[\x00\udc80-\udcff]")
+_WORD = re.compile(r"[\S\u00a0\u2007\u202f]+")
+
+
+def split_words(line: str) -> list[str]:
+    """The words of tokenised text. A no-break space does not divide them."""
+    return line.split() if line.isascii() else _WORD.findall(line)
 
 
 def display_name(path: str | Path) -> str:
@@ -82,18 +89,23 @@ def write_text(path: str | Path) -> Iterator[TextIO]:
         yield stack.enter_context(opener(path, "wt", encoding="utf-8", newline="\n"))
 
 
-@contextmanager
-def atomic_folder(path: str | Path, marker: str) -> Iterator[Path]:
-    """Yield an empty folder that becomes `path` if the block succeeds.
+def replaceable_folder(path: str | Path, marker: str) -> Path:
+    """Refuse a folder unless it is new, empty or holds a file named `marker`.
 
-    An existing folder is replaced only if it is empty or holds a file named `marker`, which
-    shows that it is an earlier output of the same kind and not the user's other work.
+    That shows that it is an earlier output of the same kind and not the user's other work.
     """
     path = Path(path).resolve()
     if path.exists() and not (path / marker).exists() and (path.is_file() or any(path.iterdir())):
         raise BitrerankError(
             f"{path}: this exists and is not an earlier output. Name a new folder."
         )
+    return path
+
+
+@contextmanager
+def atomic_folder(path: str | Path, marker: str) -> Iterator[Path]:
+    """Yield an empty folder that becomes `path` if the block succeeds, and that is replaceable."""
+    path = replaceable_folder(path, marker)
     with _beside(path) as scratch:
         draft = scratch / "new"
         draft.mkdir()

@@ -1,10 +1,10 @@
 """Progress bars on standard error."""
 
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 
-def progress_bar(steps: Sequence, name: str) -> Iterable:
+def progress_bar(steps: Iterable, name: str) -> Iterable:
     """Shown only for jobs that take a while, and rarely redrawn unless a terminal shows it."""
     from tqdm import tqdm
 

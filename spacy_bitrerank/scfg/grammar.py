@@ -33,6 +33,8 @@ class Rule(NamedTuple):
     features: tuple[tuple[str, float], ...] = ()
     #: How the target's words are written, if the rule knows. A `Grammar` does not keep this.
     spellings: tuple[str, ...] = ()
+    #: How often it was extracted, if that is known. Nor does it keep this.
+    count: int | None = None  # type: ignore[assignment]
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,10 +1,10 @@
 """How long jobs report their progress without knowing how it is shown."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 
 #: Takes the steps of a job and its name, and yields the steps, as `tqdm` does.
-Progress = Callable[[Sequence, str], Iterable]
+Progress = Callable[[Iterable, str], Iterable]
 
 
-def quiet(steps: Sequence, _name: str) -> Iterable:
+def quiet(steps: Iterable, _name: str) -> Iterable:
     return steps

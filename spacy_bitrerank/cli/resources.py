@@ -1,0 +1,28 @@
+"""The options that say where a long job runs."""
+
+import re
+from typing import TYPE_CHECKING
+
+import typer
+
+from ..errors import BitrerankError
+from .progress import progress_bar
+
+if TYPE_CHECKING:
+    from ..scfg.jobs import Resources
+
+WORKERS = typer.Option(None, min=1, help="The most tasks at once. By default, one for each core.")
+MEMORY = typer.Option("4GB", metavar="SIZE", help="The memory limit for all local tasks together.")
+SCHEDULER = typer.Option(
+    None, metavar="ADDRESS", help="Run on this Dask cluster, whose workers can see the output path."
+)
+_SIZE = re.compile(r"(\d+\.?\d*) ?([MGT])(i?)B?", re.IGNORECASE)
+
+
+def resources(workers: int | None, memory: str, scheduler: str | None) -> "Resources":
+    from ..scfg.jobs import Resources
+
+    if not (size := _SIZE.fullmatch(memory)):
+        raise BitrerankError(f"--memory is {memory!r}. Give a size such as 4GB or 800MB.")
+    unit = (1024 if size[3] else 1000) ** ("MGT".index(size[2].upper()) + 2)
+    return Resources(workers, int(float(size[1]) * unit), scheduler, progress_bar)

@@ -1,0 +1,1 @@
+"""From aligned sentences and trees to a scored grammar."""
