@@ -1,0 +1,75 @@
+"""Arrow's strings as rows of bytes, and what kernels do with those: copy, number and hash."""
+
+import numpy as np
+import pyarrow as pa
+
+from .kernels import in_place
+from .rows import Rows
+
+SPACE, TAB, ZERO = b" \t0"
+SEED = np.uint64(0x243F6A8885A308D3)
+_ODD, _OTHER_ODD = np.uint64(0x9E3779B97F4A7C15), np.uint64(0xD6E8FEB86659FD93)
+
+
+def as_bytes(strings: pa.Array | pa.ChunkedArray) -> Rows:
+    """Without a copy, if they are in one piece. The arrays are read-only."""
+    if isinstance(strings, pa.ChunkedArray):
+        strings = strings.chunk(0) if strings.num_chunks == 1 else strings.combine_chunks()
+    _, offsets, values = strings.buffers()
+    found = Rows(
+        np.frombuffer(offsets, np.int32, len(strings) + 1, 4 * strings.offset),
+        np.frombuffer(values or b"", np.uint8),
+    )
+    # Numba would otherwise compile a kernel once for each kind of buffer.
+    found.offsets.flags.writeable = found.values.flags.writeable = False
+    return found
+
+
+def as_strings(rows: Rows) -> pa.Array:
+    buffers = pa.py_buffer(rows.offsets), pa.py_buffer(rows.values)
+    return pa.StringArray.from_buffers(rows.size, *buffers)
+
+
+@in_place
+def mix(state: np.ndarray, value: np.ndarray) -> np.ndarray:
+    """One step of a 64-bit hash. `mix.py_func` does it for whole arrays."""
+    state = state * _ODD + value
+    state = (state ^ (state >> np.uint64(32))) * _OTHER_ODD
+    return state ^ (state >> np.uint64(29))
+
+
+@in_place
+def hash_bytes(text: np.ndarray, start: int, stop: int) -> np.uint64:
+    state, eight = SEED, np.uint64(0)
+    for place in range(start, stop):
+        eight = eight << np.uint64(8) | np.uint64(text[np.uint64(place)])
+        if (place - start) & 7 == 7:
+            state, eight = mix(state, eight), np.uint64(0)
+    return mix(state, eight)
+
+
+@in_place
+def put(out: np.ndarray, at: int, text: np.ndarray, start: int, stop: int) -> int:
+    """Copy bytes to `out[at:]`, and return where they end."""
+    # Unsigned indices spare the test for negative ones.
+    for step in range(stop - start):
+        out[np.uint64(at + step)] = text[np.uint64(start + step)]
+    return at + stop - start
+
+
+@in_place
+def put_byte(out: np.ndarray, at: int, byte: int) -> int:
+    out[np.uint64(at)] = byte
+    return at + 1
+
+
+@in_place
+def put_number(out: np.ndarray, at: int, number: int) -> int:
+    if number < 10:
+        return put_byte(out, at, ZERO + number)
+    power = 10
+    while power * 10 <= number:
+        power *= 10
+    while power:
+        at, power = put_byte(out, at, ZERO + number // power % 10), power // 10
+    return at
