@@ -2,6 +2,7 @@
 
 python benchmarks/translator.py translate SYSTEM SOURCE REFERENCE --segmenter PIPELINE
 python benchmarks/translator.py align DATA --pairs 30000
+python benchmarks/translator.py symmetrize DATA
 """
 
 import multiprocessing
@@ -61,12 +62,25 @@ def _error_rate(found, gold_lines):
     return 100 * (1 - hits / total)
 
 
-def _own_links(pairs, n_test):
+def _hansards(data, n_pairs):
+    """The gold pairs followed by `n_pairs` more, and the gold links."""
+    gold = data / "alignments" / "hansards-fr-en"
+    test = [line.split("|||")[::-1] for line in read_lines(gold / "enfr.src-tgt")]
+    sides = (read_lines(data / "bitext" / "fr-en" / f"hansards.{lang}.gz") for lang in ("fr", "en"))
+    lines = [*test, *islice(zip(*sides, strict=True), n_pairs)]
+    return [(s.split(), t.split()) for s, t in lines], list(read_lines(gold / "enfr.gold"))
+
+
+def _fitted(pairs):
     from spacy_bitrerank.translation.statistical import StatisticalAligner
 
     aligner = StatisticalAligner("fr", "en")
     aligner.fit(pairs)
-    return aligner(pairs[:n_test])
+    return aligner
+
+
+def _own_links(pairs, n_test):
+    return _fitted(pairs)(pairs[:n_test])
 
 
 def _fast_align_links(pairs, n_test):
@@ -91,14 +105,32 @@ def _fast_align_links(pairs, n_test):
 @app.command()
 def align(data: Path, pairs: int = 30_000, peer: bool = False):
     """AER on the Hansards gold links. --peer adds fast_align (pip install systran-align)."""
-    gold = data / "alignments" / "hansards-fr-en"
-    test = [line.split("|||")[::-1] for line in read_lines(gold / "enfr.src-tgt")]
-    sides = (read_lines(data / "bitext" / "fr-en" / f"hansards.{lang}.gz") for lang in ("fr", "en"))
-    bitext = [(s.split(), t.split()) for s, t in [*test, *islice(zip(*sides, strict=True), pairs)]]
+    bitext, gold = _hansards(data, pairs)
     for name, method in [("bitrerank", _own_links), ("fast_align", _fast_align_links)][: 1 + peer]:
         start = time.process_time()
-        error = _error_rate(method(bitext, len(test)), read_lines(gold / "enfr.gold"))
+        error = _error_rate(method(bitext, len(gold)), gold)
         print(f"{name}: AER {error:.1f} in {time.process_time() - start:.0f} s")
+
+
+@app.command()
+def symmetrize(data: Path, pairs: int = 30_000):
+    """AER of each symmetrisation, on the first 100 gold pairs and on the others."""
+    from spacy_bitrerank.scfg import symmetrisation
+    from spacy_bitrerank.translation.encoder import EncoderAligner
+
+    bitext, gold = _hansards(data, pairs)
+    test = bitext[: len(gold)]
+    for aligner in _fitted(bitext), EncoderAligner("fr", "en"):
+        print(type(aligner).__name__)
+        found, directions = {"agreement": aligner(test)}, aligner.directions(test)
+        for method in symmetrisation.METHODS:
+            found[method] = [
+                *symmetrisation.positions(symmetrisation.symmetrize(*directions, method))
+            ]
+        for method, links in found.items():
+            first, rest = _error_rate(links[:100], gold[:100]), _error_rate(links[100:], gold[100:])
+            mean = sum(map(len, links)) / len(links)
+            print(f"  {method}: AER {first:.1f} and {rest:.1f}; {mean:.1f} links a pair")
 
 
 if __name__ == "__main__":

@@ -7,6 +7,7 @@ import typer
 
 from ..errors import BitrerankError
 from ..files import STANDARD_STREAM, write_text
+from ..scfg.link_methods import AGREEMENT, ALIGNER_METHODS
 from .progress import progress_bar
 
 
@@ -29,10 +30,15 @@ def align(
         help="For --method encoder, a Hugging Face encoder's name or folder. By default, "
         "multilingual BERT.",
     ),
+    symmetrize: str = typer.Option(
+        AGREEMENT,
+        metavar="METHOD",
+        help=f"How the two directions are combined: {', '.join(ALIGNER_METHODS)}.",
+    ),
     output: Path = typer.Option(STANDARD_STREAM, "--output", "-o", help="Where to write."),
 ) -> None:
     """Align words: one line of i-j links, counted from 0, for each pair of lines."""
-    from ..workflows.aligning import align_files, align_files_by_encoder
+    from ..workflows.aligning import align_files, align_files_by_encoder, link_line
 
     by_encoder = method is Method.encoder
     if encoder and not by_encoder:
@@ -41,5 +47,5 @@ def align(
         raise BitrerankError("--model is for the statistical method. Name an encoder by --encoder.")
     find_links = align_files_by_encoder if by_encoder else align_files
     with write_text(output) as out:
-        for links in find_links(source, target, model or encoder, progress_bar):
-            out.write(" ".join(f"{link.source}-{link.target}" for link in links) + "\n")
+        for links in find_links(source, target, model or encoder, progress_bar, symmetrize):
+            out.write(link_line(links) + "\n")

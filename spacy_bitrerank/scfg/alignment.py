@@ -174,6 +174,18 @@ def align(lexicon: Lexicon, pairs: Pairs, hints: Hints) -> Iterator[list[tuple[i
             yield [(cell // width, cell % width, min(chances.item(cell), 1.0)) for cell in linked]
 
 
+def advantages(lexicon: Lexicon, pairs: Pairs, hints: Hints) -> Iterator[np.ndarray]:
+    """For each pair, how much likelier each link is than none: (direction, source, target)."""
+    for chunk, both in _Bitext(pairs, lexicon, hints).posteriors(None, use_hmm=True):
+        start = 0
+        for m, n in zip(chunk.source.lengths(), chunk.target.lengths(), strict=True):
+            chances = both[:, start : start + m * n].reshape(2, m, n)
+            chances[0] -= 1 - chances[0].sum(axis=0)
+            chances[1] -= 1 - chances[1].sum(axis=1, keepdims=True)
+            start += m * n
+            yield chances
+
+
 def _coarse(counts: np.ndarray) -> np.ndarray:
     """Keep two significant digits or so, which halves the size of a stored lexicon."""
     fractions, exponents = np.frexp(counts)

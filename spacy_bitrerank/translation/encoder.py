@@ -20,6 +20,8 @@ import torch
 from .. import languages
 from ..errors import BitrerankError
 from ..hub import from_pretrained
+from ..scfg.rows import Rows
+from ..scfg.symmetrisation import directional_links
 from . import models
 from .cache import MEMORY_SIZE, Cache
 from .protocols import Link, Words
@@ -83,13 +85,23 @@ class EncoderAligner:
         """There is nothing to learn."""
 
     def __call__(self, pairs: Sequence[tuple[Words, Words]]) -> list[tuple[Link, ...]]:
+        found = self._cache.fetch(self._spelt(pairs), self._align)
+        return [tuple(map(Link._make, links)) for links in found]
+
+    def directions(self, pairs: Sequence[tuple[Words, Words]]) -> tuple[Rows, Rows]:
+        """The links of each softmax alone, for `scfg.symmetrisation`. They are not cached."""
+        return directional_links(
+            _chances(*self._encoder(pair)) - _MIN_STRENGTH if all(pair) else np.zeros((2, 0, 0))
+            for pair in self._spelt(pairs)
+        )
+
+    def _spelt(self, pairs: Sequence[tuple[Words, Words]]) -> list[tuple[list[str], list[str]]]:
         for words in (side for pair in pairs for side in pair if len(side) > MAX_WORDS):
             raise BitrerankError(
                 f"A sentence of {len(words)} words, starting with {words[0]!r}, is too long to "
                 f"align. Split it into sentences of up to {MAX_WORDS} words."
             )
-        spelt = [(spell(s, self.source_lang), spell(t, self.target_lang)) for s, t in pairs]
-        return [tuple(map(Link._make, links)) for links in self._cache.fetch(spelt, self._align)]
+        return [(spell(s, self.source_lang), spell(t, self.target_lang)) for s, t in pairs]
 
     def _align(self, pairs: list[tuple[list[str], list[str]]]) -> list[list[Link]]:
         # One pair at a time: in a batch, rounding would depend on the other pairs' lengths.
@@ -181,18 +193,28 @@ class _Encoder:
 
 def find_links(source: Pieces, target: Pieces) -> list[Link]:
     """A link's strength is the lower of its two probabilities, for its likeliest two pieces."""
-
-    def by_word(values: np.ndarray) -> np.ndarray:
-        rows = np.maximum.reduceat(values, _starts(source), axis=0)
-        return np.maximum.reduceat(rows, _starts(target), axis=1)
-
-    cosines = _directions(source) @ _directions(target).T  # (source piece, target piece)
-    first = by_word(_agreement(cosines))  # (source word, target word)
-    near = _nearness(len(source.sizes)) @ first @ _nearness(len(target.sizes))
-    support = np.log(near + _NO_SUPPORT).repeat(source.sizes, 0).repeat(target.sizes, 1)
-    strengths = by_word(_agreement(cosines + _SUPPORT * support) * (cosines > _MIN_COSINE))
+    strengths = _by_word(_piece_chances(source, target).min(axis=0), source, target)
     found = np.argwhere(strengths > _MIN_STRENGTH).tolist()
     return [Link(i, j, round(float(strengths[i, j]), 4)) for i, j in found]
+
+
+def _chances(source: Pieces, target: Pieces) -> np.ndarray:
+    return _by_word(_piece_chances(source, target), source, target)
+
+
+def _piece_chances(source: Pieces, target: Pieces) -> np.ndarray:
+    cosines = _directions(source) @ _directions(target).T  # (source piece, target piece)
+    first = _by_word(_softmaxes(cosines).min(axis=0), source, target)  # (source word, target word)
+    near = _nearness(len(source.sizes)) @ first @ _nearness(len(target.sizes))
+    support = np.log(near + _NO_SUPPORT).repeat(source.sizes, 0).repeat(target.sizes, 1)
+    chances = _softmaxes(cosines + _SUPPORT * support)  # (direction, source piece, target piece)
+    chances *= cosines > _MIN_COSINE
+    return chances
+
+
+def _by_word(values: np.ndarray, source: Pieces, target: Pieces) -> np.ndarray:
+    rows = np.maximum.reduceat(values, _starts(source), axis=-2)
+    return np.maximum.reduceat(rows, _starts(target), axis=-1)
 
 
 def _starts(pieces: Pieces) -> np.ndarray:
@@ -209,10 +231,10 @@ def _directions(pieces: Pieces) -> np.ndarray:
     return _unit(_unit(vectors) + _unit(words).repeat(pieces.sizes, axis=0))
 
 
-def _agreement(scores: np.ndarray) -> np.ndarray:
-    """The lower of the softmax over rows and the softmax over columns."""
+def _softmaxes(scores: np.ndarray) -> np.ndarray:
+    """The softmax over rows, which is the forward direction, and the softmax over columns."""
     weights = np.exp(_SHARPNESS * scores.astype(float))
-    return weights / np.maximum(weights.sum(0, keepdims=True), weights.sum(1, keepdims=True))
+    return weights / np.stack(np.broadcast_arrays(weights.sum(0), weights.sum(1, keepdims=True)))
 
 
 def _nearness(length: int) -> np.ndarray:

@@ -1,12 +1,14 @@
 """The statistical aligner: the HMM of `scfg.alignment` over stems, helped by a dictionary."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from ..errors import BitrerankError
 from ..scfg import alignment
 from ..scfg.lexicon import Lexicon, Side
 from ..scfg.progress import Progress, quiet
+from ..scfg.rows import Rows
+from ..scfg.symmetrisation import directional_links
 from .dictionary import dictionary
 from .protocols import Link, Words
 
@@ -28,14 +30,18 @@ class StatisticalAligner:
         self.lexicon = alignment.train(self.lexicon, self._stems(pairs), hints, progress)
 
     def __call__(self, pairs: Sequence[tuple[Words, Words]]) -> list[tuple[Link, ...]]:
+        return [tuple(map(Link._make, links)) for links in self._each(alignment.align, pairs)]
+
+    def directions(self, pairs: Sequence[tuple[Words, Words]]) -> tuple[Rows, Rows]:
+        """The forward and the reverse HMM's own links, for `scfg.symmetrisation`."""
+        return directional_links(self._each(alignment.advantages, pairs))
+
+    def _each(
+        self, method: Callable[..., Iterator], pairs: Sequence[tuple[Words, Words]]
+    ) -> Iterator:
         hints = dictionary(self.source_lang, self.target_lang).hints
-        return [
-            tuple(map(Link._make, links))
-            for start in range(0, len(pairs), _BATCH)
-            for links in alignment.align(
-                self.lexicon, self._stems(pairs[start : start + _BATCH]), hints
-            )
-        ]
+        for start in range(0, len(pairs), _BATCH):
+            yield from method(self.lexicon, self._stems(pairs[start : start + _BATCH]), hints)
 
     def to_disk(self, path: str | Path) -> None:
         self.lexicon.save(Path(path) / LEXICON_FILE)
