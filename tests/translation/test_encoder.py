@@ -6,7 +6,10 @@ from typer.testing import CliRunner
 from spacy_bitrerank.cli import app
 from spacy_bitrerank.errors import BitrerankError
 from spacy_bitrerank.files import read_lines
+from spacy_bitrerank.scfg.jobs import open_job
+from spacy_bitrerank.scfg.symmetrisation import positions
 from spacy_bitrerank.translation.encoder import MAX_WORDS, EncoderAligner, spell
+from spacy_bitrerank.workflows import linking
 
 FRENCH = "the black cat drinks milk .", "le chat noir boit du lait ."
 CHINESE = "他 说 ： “ 我 在 银行 工作 。 ”", 'He said : " I work at a bank . "'
@@ -36,6 +39,20 @@ def test_links_follow_meaning_and_not_order(aligner):
 def test_links_depend_on_neither_the_script_nor_the_other_pairs(aligner):
     traditional = "他 說 ： 「 我 在 銀行 工作 。 」", CHINESE[1]
     assert aligner(split(FRENCH, traditional))[1] == aligner(split(CHINESE))[0]
+
+
+def test_each_direction_gives_a_word_one_partner(aligner):
+    forward, reverse = aligner.directions(split(("", "chat"), ("potato", "pomme de terre")))
+    assert list(positions(forward)) == [[], [(0, 0), (0, 1), (0, 2)]]
+    assert list(map(len, positions(reverse))) == [0, 1]
+
+
+def test_links_a_corpus_in_a_job(aligner, tmp_path, monkeypatch):
+    monkeypatch.setattr(linking, "_encoder_aligner", lambda: aligner)
+    with open_job(tmp_path / "out") as job:
+        french, empty = linking.find_links(job, split(FRENCH, ("cat", "")), "encoder", "union")
+    assert set(french.split()) >= {"0-0", "1-2", "2-1", "3-3", "4-5", "5-6"}
+    assert empty == ""
 
 
 def test_spelling():
