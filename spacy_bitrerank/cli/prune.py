@@ -5,6 +5,7 @@ from typing import Any
 
 import typer
 
+from .formats import FormatName
 from .resources import MEMORY, SCHEDULER, WORKERS, resources
 
 _GRAMMAR = typer.Argument(metavar="DIR", help="A grammar folder, which is left as it is.")
@@ -59,7 +60,30 @@ def prune(
         ascending=ascending,
     )
     pruned = prune_grammar(grammar, output, settings, resources(workers, memory, scheduler))
-    typer.echo(_summary(pruned.about["pruning"][-1], len(pruned), output), err=True)
+    typer.echo(_summary(pruned.about["pruning"][-1], len(pruned), output))
+
+
+def filter_(
+    grammar: Path = _GRAMMAR,
+    test_set: Path = typer.Argument(
+        metavar="TEST", help="Tokenised source text, one sentence a line; may be gzipped."
+    ),
+    output: Path = typer.Option(..., "--output", "-o", help="The folder to write the files to."),
+    format: FormatName = typer.Option("plain", help="A listing with counts, or a decoder's own."),
+    max_span: int | None = _MAX_SPAN,
+    workers: int | None = WORKERS,
+    memory: str = MEMORY,
+    scheduler: str | None = SCHEDULER,
+) -> None:
+    """Write the rules that match each line of a test set: grammar.0, grammar.1 and so on."""
+    from ..scfg.filtering import filter_grammar
+
+    where = resources(workers, memory, scheduler)
+    sizes = filter_grammar(grammar, test_set, output, format, max_span, where)
+    typer.echo(
+        f"Wrote {output}: grammar.0 to grammar.{len(sizes) - 1}, with {min(sizes):,} to "
+        f"{max(sizes):,} rules each."
+    )
 
 
 def _summary(record: dict[str, Any], kept: int, output: Path) -> str:

@@ -16,13 +16,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..errors import BitrerankError
-from ..files import display_name, replaceable_folder
+from ..files import display_name
 from .columns import UNARY
 from .cycles import EDGE, closes_cycle
 from .jobs import Job, Resources, open_job
 from .matching import Matcher, read_test_set
 from .shuffle import TASK_ROWS
-from .table import COUNT, MANIFEST, RULES, RuleTable, from_rules, publish, read_part, write_part
+from .table import COUNT, RULES, RuleTable, check_output, from_rules, publish, read_part, write_part
 
 DEFAULT_PER_SOURCE = 40
 _SOURCE_SIDE = ("source", "source_gaps", "target_gaps")
@@ -115,7 +115,8 @@ def prune_grammar(
             f"{table.path}: --by is {settings.by!r}, and this grammar has no such feature. Name "
             f"one of: {', '.join([COUNT, *table.features])}."
         )
-    check_output(output, MANIFEST, table, settings.test_set)
+    check_apart(output, table, settings.test_set)
+    check_output(output)
     record = {name: value for name, value in asdict(settings).items() if value is not None}
     sentences = None
     if settings.test_set is not None:
@@ -128,17 +129,14 @@ def prune_grammar(
         return publish(output, {RULES: parts}, table.features, about)
 
 
-def check_output(
-    output: str | Path, marker: str, table: RuleTable, test_set: str | Path | None
-) -> None:
-    """Refuse a folder that may not be replaced, or whose writing would change the input."""
+def check_apart(output: str | Path, table: RuleTable, test_set: str | Path | None) -> None:
+    """Refuse a folder whose writing would change the input."""
     folder, grammar = Path(output).resolve(), table.path.resolve()
     if folder.is_relative_to(grammar) or grammar.is_relative_to(folder):
         raise BitrerankError(
             f"{output}: writing here would change the input, {table.path}. Name a folder beside it."
         )
-    replaceable_folder(folder, marker)
-    if test_set is not None and Path(test_set).resolve().is_relative_to(folder):
+    if test_set is not None and folder in Path(test_set).resolve().parents:
         raise BitrerankError(
             f"{output}: writing here would delete the test set, {test_set}. Name another folder."
         )

@@ -7,13 +7,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from typer.testing import CliRunner
 
-from spacy_bitrerank.cli.prune import prune
+from spacy_bitrerank.cli.prune import filter_, prune
 from spacy_bitrerank.errors import BitrerankError
-from spacy_bitrerank.scfg import pruning
+from spacy_bitrerank.scfg import filtering, pruning
+from spacy_bitrerank.scfg.filtering import filter_grammar, rules_by_sentence
+from spacy_bitrerank.scfg.formats import FORMATS, export_grammar
 from spacy_bitrerank.scfg.grammar import Label, Rule
 from spacy_bitrerank.scfg.jobs import Resources
 from spacy_bitrerank.scfg.pruning import PruneSettings, prune_grammar
-from spacy_bitrerank.scfg.table import RuleTable, from_rules, publish, write_part
+from spacy_bitrerank.scfg.table import RuleTable, from_rules, publish, to_rules, write_part
 
 N, NP, A = Label("N", "NN"), Label("NP", "NP"), Label("N", "JJ")
 
@@ -215,7 +217,7 @@ def test_the_command_says_what_it_did(table, tmp_path):
     app = typer.Typer()
     app.command()(prune)
     grammar(tmp_path, [[rule(N, ("a",), (str(n),), 50 - n) for n in range(45)]], "wide")
-    assert CliRunner().invoke(app, ["wide", "-o", "out"]).stderr == (
+    assert CliRunner().invoke(app, ["wide", "-o", "out"]).stdout == (
         "Kept 40 of 45 rules in out:\n"
         "  for each source side, the 40 best by count\n"
         "  no unary cycles (0 dropped)\n"
@@ -224,5 +226,44 @@ def test_the_command_says_what_it_did(table, tmp_path):
         CliRunner().invoke(app, ["wide", "-o", "out", options])
         assert len(RuleTable("out")) == size
     done = CliRunner().invoke(app, "in -o out --top-gapped 2 --test-set test")
-    assert "Kept 5 of 11 rules" in done.stderr
+    assert "Kept 5 of 11 rules" in done.stdout
     assert list(RuleTable("out")) == without(f"np-the-n the-a of dog {CYCLIC}")
+
+
+#: What each line of the test set cannot use.
+UNUSED = ["of dog", " ".join(RULES), "car auto coach dog"]
+
+
+def test_each_sentence_gets_the_rules_that_match_it(table, monkeypatch):
+    monkeypatch.setattr(filtering, "_BLOCK", 2)
+    found = rules_by_sentence(table, [["la", "voiture"], "", "chat de la ville"])
+    assert [list(to_rules(rows, ["cost"])) for rows in found] == list(map(without, UNUSED))
+    (rows,) = rules_by_sentence("in", ["chat de la ville"], max_span=2)
+    assert list(to_rules(rows, ["cost"])) == without(UNUSED[2] + " of")
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_each_line_gets_a_file_in_the_format(table, tmp_path, monkeypatch, format):
+    monkeypatch.setattr(filtering, "_BLOCK", 2)
+    monkeypatch.setattr(filtering, "_LINES", 4)
+    assert filter_grammar(table, "test", "out", format) == [9, 0, 7]
+    export_grammar(table, format, "all")
+    lines = dict(zip(RULES.values(), (tmp_path / "all").read_bytes().splitlines(True), strict=True))
+    assert {str(name): text for name, text in contents(tmp_path / "out").items()} == {
+        f"grammar.{n}": b"".join(map(lines.get, without(names))) for n, names in enumerate(UNUSED)
+    }
+
+
+def test_filtering_replaces_only_its_own_output(table, tmp_path):
+    app = typer.Typer()
+    app.command()(filter_)
+    done = CliRunner().invoke(app, "in test -o out --format cdec")
+    assert done.stdout == "Wrote out: grammar.0 to grammar.2, with 0 to 9 rules each.\n"
+    (tmp_path / "short").write_text("chien")
+    CliRunner().invoke(app, "in short -o out")
+    (file,) = (tmp_path / "out").iterdir()
+    assert file.read_text().endswith("\n[N::NN] ||| chien ||| dog ||| 1\n")
+    (tmp_path / "out" / "notes").touch()
+    for output, message in (("out", "notes: this is no"), ("in/out", "would change the input")):
+        with pytest.raises(BitrerankError, match=message):
+            filter_grammar(table, "test", output)
