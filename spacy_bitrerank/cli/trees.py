@@ -1,0 +1,55 @@
+"""`bitrerank grammar trees`: bracketed trees from CoNLL-U or from text."""
+
+import sys
+import tempfile
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Literal
+
+import typer
+
+from ..errors import BitrerankError
+from ..files import STANDARD_STREAM, write_text
+from .resources import MEMORY, SCHEDULER, WORKERS, resources
+
+#: What parsers write for a sentence that they failed on.
+_FAILED = "(())"
+
+
+def trees(
+    file: Path = typer.Argument(
+        STANDARD_STREAM, help="CoNLL-U or, with --pipeline, one sentence a line; may be gzipped."
+    ),
+    pipeline: str | None = typer.Option(
+        None, metavar="NAME", help="Parse with this spaCy pipeline: zh, zh-sm, a folder or package."
+    ),
+    tokenized: bool = typer.Option(False, "--tokenized", help="Keep the words between the spaces."),
+    labels: Literal["pos", "relation"] = typer.Option(
+        "pos", help="Label a constituent by its head's part of speech, or by its relation."
+    ),
+    output: Path = typer.Option(STANDARD_STREAM, "--output", "-o", help="Where to write."),
+    workers: int | None = WORKERS,
+    memory: str = MEMORY,
+    scheduler: str | None = SCHEDULER,
+) -> None:
+    """Write one bracketed tree a line, from dependency trees or by parsing text."""
+    from ..scfg.extraction.constituents import penn_brackets
+    from ..scfg.jobs import open_job
+    from ..workflows.trees import conllu_trees, parsed_trees
+
+    if tokenized and not pipeline:
+        raise BitrerankError("--tokenized is for text that is to be parsed. Add --pipeline.")
+    with ExitStack() as stack:
+        if pipeline:
+            place = output
+            if str(output) == STANDARD_STREAM or (output.exists() and not output.is_file()):
+                place = Path(stack.enter_context(tempfile.TemporaryDirectory())) / "trees"
+            job = stack.enter_context(open_job(place, resources(workers, memory, scheduler)))
+            records = parsed_trees(job, file, pipeline, tokenized=tokenized, labels=labels)
+        else:
+            records = conllu_trees(file, labels)
+        out = stack.enter_context(write_text(output))
+        for row in records.rows:
+            if row.fault:
+                print(f"{records.name}, line {row.line}: skipped {row.fault}.", file=sys.stderr)
+            out.write(f"{_FAILED if row.fault else penn_brackets(row.text)}\n")
