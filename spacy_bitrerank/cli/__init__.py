@@ -5,7 +5,7 @@ import sys
 import typer
 
 from ..errors import BitrerankError
-from . import mt
+from . import grammar, mt
 from .align import align
 from .evaluate import evaluate
 from .parse import parse
@@ -20,6 +20,7 @@ app = typer.Typer(
 )
 for command in (parse, evaluate, translate, align):
     app.command()(command)
+app.add_typer(grammar.app, name="grammar")
 app.add_typer(mt.app, name="mt")
 
 

@@ -4,10 +4,9 @@ from pathlib import Path
 
 import typer
 
-from .progress import progress_bar
+from .progress import progress_bar, report_left_out
 
 app = typer.Typer(help="Build machine translation systems.", no_args_is_help=True)
-_LINES_SHOWN = 10
 
 
 @app.command()
@@ -37,9 +36,7 @@ def train(
         lm_order=lm_order,
         progress=progress_bar,
     )
-    for fault, lines in report.skipped.items():
-        shown = ", ".join(map(str, lines[:_LINES_SHOWN])) + ", ..." * (len(lines) > _LINES_SHOWN)
-        typer.echo(f"Left out {len(lines):,} pair(s) with {fault}: line {shown}", err=True)
+    report_left_out((fault, line) for fault, lines in report.skipped.items() for line in lines)
     typer.echo(
         f"Wrote {output}: {report.rules:,} rules and {report.ngrams:,} n-grams "
         f"from {report.pairs:,} pairs."

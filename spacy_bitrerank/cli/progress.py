@@ -1,7 +1,9 @@
-"""Progress bars on standard error."""
+"""Progress bars and notices on standard error."""
 
 import sys
 from collections.abc import Iterable
+
+_LINES_SHOWN = 10
 
 
 def progress_bar(steps: Iterable, name: str) -> Iterable:
@@ -9,3 +11,13 @@ def progress_bar(steps: Iterable, name: str) -> Iterable:
     from tqdm import tqdm
 
     return tqdm(steps, name, delay=2, mininterval=0.2 if sys.stderr.isatty() else 5)
+
+
+def report_left_out(faults: Iterable[tuple[str, int]]) -> None:
+    """Each is what a sentence pair had, and its line."""
+    by_fault: dict[str, list[int]] = {}
+    for fault, line in faults:
+        by_fault.setdefault(fault, []).append(line)
+    for fault, lines in by_fault.items():
+        shown = ", ".join(map(str, lines[:_LINES_SHOWN])) + ", ..." * (len(lines) > _LINES_SHOWN)
+        print(f"Left out {len(lines):,} pair(s) with {fault}: line {shown}", file=sys.stderr)

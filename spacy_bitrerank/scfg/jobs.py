@@ -25,7 +25,7 @@ from .progress import Progress, quiet
 MB = 10**6
 #: What the program needs before any task starts, and the most that an ordinary task adds.
 _BASE_MEMORY, TASK_MEMORY = 250 * MB, 250 * MB
-_RESULT, _LOCK = "result.json", "job.lock"
+_RESULT, _LOCK, _MARKER = "result.json", "lock", "unfinished-bitrerank-job.txt"
 _CONNECT_SECONDS = 10
 
 
@@ -132,12 +132,12 @@ def open_job(output: str | Path, resources: Resources | None = None) -> Iterator
 
     resources = resources or Resources()
     folder = Path(f"{Path(output).resolve()}.partial")
-    if folder.exists() and not (folder / "job").exists():
+    if folder.exists() and not (folder / _MARKER).exists():
         raise BitrerankError(f"{folder}: this is needed for unfinished work. Move it away.")
     with ExitStack() as stack:
         cluster = _connect(resources.scheduler, stack) if resources.scheduler else None
         folder.mkdir(parents=True, exist_ok=True)
-        (folder / "job").write_text(
+        (folder / _MARKER).write_text(
             "Run the same command again to resume, or delete this folder.\n"
         )
         try:

@@ -21,6 +21,7 @@ KEY = "key"
 TASK_ROWS = 200_000
 #: The most runs that a task reads.
 FAN_IN = 128
+_HALF = 32
 
 
 class Run(NamedTuple):
@@ -40,22 +41,38 @@ class Share(NamedTuple):
         bounds = np.array([self.low, self.high - 1], np.uint64)
         pieces = []
         for run in self.runs:
-            with pa.memory_map(str(run.path)) as file:
-                batch = pa.ipc.open_file(file).get_batch(0)
-                keys = batch[KEY].to_numpy()
-                start, stop = keys.searchsorted(bounds[0]), keys.searchsorted(bounds[1], "right")
-                # A copy, so that the file need not stay mapped.
-                pieces.append(pa.table(pa.concat_batches([batch[start:stop]])))
+            batch = _mapped(run.path)
+            keys = batch[KEY].to_numpy()
+            start, stop = keys.searchsorted(bounds[0]), keys.searchsorted(bounds[1], "right")
+            # A copy, so that the file need not stay mapped.
+            pieces.append(pa.table(pa.concat_batches([batch[start:stop]])))
         return pa.concat_tables(pieces, promote_options="default").combine_chunks()
 
     def cut(self, ways: int) -> Iterator["Share"]:
-        edges = (self.low + (self.high - self.low) * n // ways for n in range(ways + 1))
+        step = (self.high - self.low) >> _HALF
+        edges = (self.low + (step * n // ways << _HALF) for n in range(ways + 1))
         return (Share(self.runs, low, high) for low, high in pairwise(edges))
 
 
+def stable_order(keys: np.ndarray) -> np.ndarray:
+    """What sorts 64-bit keys by their upper halves, which is all that a run needs."""
+    # Sorting plain numbers is several times as fast as a stable `argsort`.
+    lower = np.uint64(2**_HALF - 1)
+    return (np.sort(keys & ~lower | np.arange(len(keys), dtype=np.uint64)) & lower).view(np.int64)
+
+
+def read_run(path: Path) -> pa.Table:
+    return pa.table(_mapped(path))
+
+
+def _mapped(path: Path) -> pa.RecordBatch:
+    with pa.memory_map(str(path)) as file:
+        return pa.ipc.open_file(file).get_batch(0)
+
+
 def write_run(table: pa.Table, sink: Path | pa.NativeFile) -> int:
-    """Write rows that are sorted by `KEY`, and return their number."""
-    columns = [column.combine_chunks() for column in table.columns]
+    """Write rows, which the shuffle needs in the order of `KEY`, and return their number."""
+    columns = [c.chunk(0) if c.num_chunks == 1 else c.combine_chunks() for c in table.columns]
     with pa.ipc.new_file(sink, table.schema) as writer:
         writer.write_batch(pa.record_batch(columns, schema=table.schema))
     return len(table)
@@ -104,7 +121,7 @@ def _narrower(job: Job, groups: Sequence[Share]) -> list[Share]:
 
 def _merge(folder: Path, share: Share) -> dict[str, Any]:
     table = share.read()
-    order = np.argsort(table[KEY].to_numpy(), kind="stable")
+    order = stable_order(table[KEY].to_numpy())
     return {"runs": [write_run(table.take(order), run_path(folder))]}
 
 

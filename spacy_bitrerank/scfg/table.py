@@ -22,20 +22,20 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from ..errors import BitrerankError
-from ..files import atomic_folder
+from ..files import atomic_folder, replaceable_folder
 from .grammar import Label, Rule
 
 if TYPE_CHECKING:
     import duckdb
 
 FORMAT = 1
-MANIFEST = "grammar.json"
+MANIFEST, SKIPPED_FILE = "grammar.json", "skipped.tsv"
 TEXT = ("source_label", "target_label", "source", "target", "source_gaps", "target_gaps", "links")
 #: Null where an imported grammar gave none.
 COUNT = "count"
 ESCAPE, ESCAPED = "\\", ("[", "\\")
 #: The folders of Parquet files that a grammar may have. Only the first is always there.
-RULES, CORPUS, LABELS, SKIPPED = TABLES = ("rules", "corpus", "labels", "skipped")
+RULES, CORPUS, LABELS = TABLES = ("rules", "corpus", "labels")
 
 
 class RuleTable:
@@ -97,18 +97,36 @@ class RuleTable:
             return connection.execute(query, parameters).fetchall()
 
 
+def check_output(output: str | Path) -> None:
+    """Refuse a folder that holds anything but an earlier grammar, since it would be replaced."""
+    folder = replaceable_folder(output, MANIFEST)
+    for entry in sorted(folder.iterdir()) if folder.exists() else ():
+        if entry.name not in (MANIFEST, SKIPPED_FILE, *TABLES, ".DS_Store"):
+            raise BitrerankError(
+                f"{entry}: this is no part of a grammar, and writing one to its folder would "
+                "delete it. Move it, or name a new folder."
+            )
+
+
 def publish(
     output: str | Path,
     parts: Mapping[str, Sequence[Path]],
     features: Sequence[str],
     about: Mapping[str, Any],
+    notes: Mapping[str, str] | None = None,
 ) -> RuleTable:
-    """Copy the Parquet files of each table into a grammar folder, which appears whole."""
+    """Copy the Parquet files of each table into a grammar folder, which appears whole.
+
+    `notes` are text files to put beside them, by name.
+    """
+    check_output(output)
     with atomic_folder(output, MANIFEST) as folder:
         for table, paths in parts.items():
             (folder / table).mkdir()
             for number, path in enumerate(paths):
                 shutil.copyfile(path, _part(folder, table, number))
+        for name, text in (notes or {}).items():
+            (folder / name).write_text(text, "utf-8", "surrogateescape")
         manifest = {
             "format": FORMAT,
             "rules": sum(pq.read_metadata(path).num_rows for path in parts[RULES]),

@@ -24,3 +24,5 @@ class Records(NamedTuple):
     name: str
     rows: Iterable[Record]
     trees: bool = False
+    #: Whether the labels are a treebank's, and so may end in function tags.
+    tagged: bool = False

@@ -1,0 +1,187 @@
+"""Pairing the records of a corpus's files, and setting aside the pairs that cannot be used."""
+
+from collections.abc import Iterator, Sequence
+from itertools import chain, islice
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from ...errors import BitrerankError
+from ..jobs import Job
+from ..rows import Rows
+from ..shuffle import read_run, write_run
+from ..table import CORPUS, RuleTable, read_part
+from .links import read_links
+from .records import MAX_WORDS, Record, Records
+from .sentences import REASONS, Sentences, read_sentences, words_of
+
+CHUNK_PAIRS = 2000
+MAX_CHARACTERS = 500 * MAX_WORDS
+COLUMNS = ("source", "target", "links")
+_SCHEMA = pa.schema({"line": pa.int64(), "text": pa.string(), "fault": pa.string()})
+
+
+class Skipped(NamedTuple):
+    #: From 1.
+    pair: int
+    file: str
+    line: int
+    reason: str
+
+
+class Stored(NamedTuple):
+    """A file's records, in chunks that tasks can read."""
+
+    name: str
+    trees: bool
+    chunks: list[Path]
+    size: int
+    #: The size without the blank records at the end.
+    filled: int
+    #: Whether its blank lines may be mere layout, as they are between trees of several lines.
+    is_spaced: bool
+
+
+class Chunk(NamedTuple):
+    """The same records of each file."""
+
+    first: int
+    size: int
+    names: tuple[str, ...]
+    paths: tuple[Path, ...]
+
+
+class Reading(NamedTuple):
+    """What `Records` says of the source and of the target."""
+
+    trees: tuple[bool, ...]
+    tagged: tuple[bool, ...]
+
+    @staticmethod
+    def of(source: Records, target: Records) -> "Reading":
+        return Reading((source.trees, target.trees), (source.tagged, target.tagged))
+
+    def sentences(self, table: pa.Table, keep_tags: bool = False) -> list[Sentences]:
+        strip = [tagged and not keep_tags for tagged in self.tagged]
+        return list(map(read_sentences, table.select(COLUMNS[:2]), self.trees, strip))
+
+
+def kept_corpus(grammar: RuleTable) -> list[Records]:
+    """The source, target and links that a grammar was extracted from."""
+    if not (parts := grammar.parts(CORPUS)):
+        raise BitrerankError(
+            f"{grammar.path}: this grammar has no corpus, as it was pruned or imported. Name the "
+            "one that was extracted."
+        )
+
+    def rows(column: str) -> Iterator[Record]:
+        for part in parts:
+            yield from map(Record, *read_part(part, ["pair", column]).to_pydict().values())
+
+    trees, tagged = Reading(**grammar.about["corpus"])
+    kinds = [*zip(trees, tagged, strict=True), ()]
+    name = f"the corpus of {grammar.path}"
+    return [Records(name, rows(column), *kind) for column, kind in zip(COLUMNS, kinds, strict=True)]
+
+
+def store(job: Job, records: Records) -> Stored:
+    rows = iter(job.resources.progress(records.rows, f"Reading {records.name}"))
+    chunks, size, filled, last_line, adjacent = [], 0, 0, 0, False
+    while batch := list(islice(rows, CHUNK_PAIRS)):
+        lines, texts, faults = map(list, zip(*batch, strict=True))
+        for place in np.flatnonzero(np.array(list(map(len, texts))) > MAX_CHARACTERS):
+            texts[place], faults[place] = "", f"over {MAX_CHARACTERS:,} characters"
+        sink = pa.BufferOutputStream()
+        write_run(pa.table([lines, texts, faults], schema=_SCHEMA), sink)
+        chunks.append(job.store(sink.getvalue()))
+        used = [size + place + 1 for place, text in enumerate(texts) if text or faults[place]]
+        adjacent |= bool((np.diff([filled or -1, *used]) == 1).any())
+        size, filled, last_line = size + len(batch), used[-1] if used else filled, lines[-1]
+    is_spaced = records.trees and (last_line > size or not adjacent)
+    return Stored(records.name, records.trees, chunks, size, filled, is_spaced)
+
+
+def paired(job: Job, files: Sequence[Stored]) -> list[Chunk]:
+    """A blank line is an empty sentence, unless the lengths of the files show it to be layout."""
+    packed = [_without_blanks(job, file) if file.is_spaced else file for file in files]
+    for choice in (packed, [packed[0], *files[1:]], [files[0], *packed[1:]], files):
+        size = max(file.filled for file in choice)
+        if not size:
+            raise BitrerankError(f"{files[0].name}: there is no sentence in this file.")
+        if size <= min(file.size for file in choice):
+            names = tuple(file.name for file in choice)
+            return [
+                Chunk(first, min(CHUNK_PAIRS, size - first), names, tuple(paths))
+                for first, *paths in zip(
+                    range(0, size, CHUNK_PAIRS), *(file.chunks for file in choice), strict=False
+                )
+            ]
+    longer, shorter = max(packed, key=lambda f: f.filled), min(packed, key=lambda f: f.size)
+    line = next(islice(_records(longer), shorter.size, None)).line
+    raise BitrerankError(
+        f"{longer.name}, line {line}: this has no partner. It is number {shorter.size + 1:,} of "
+        f"{longer.filled:,}, and {shorter.name} ends after {shorter.size:,}. The files must pair "
+        "up sentence by sentence."
+    )
+
+
+def word_pairs(chunks: Sequence[Chunk], reading: Reading) -> Iterator[tuple[list[str], list[str]]]:
+    """The words of each pair. A sentence that cannot be used has none."""
+    for chunk in chunks:
+        source, target = reading.sentences(_texts(_read(chunk)))
+        yield from ((words_of(source, row), words_of(target, row)) for row in range(chunk.size))
+
+
+def usable_pairs(chunk: Chunk, reading: Reading) -> tuple[pa.Table, list[Skipped], list[Rows]]:
+    """The rows for the grammar's corpus, those left out, and the first's words and links."""
+    files = _read(chunk)
+    table, lines = _texts(files), [file["line"].to_numpy() for file in files]
+    sides = reading.sentences(table)
+    links = read_links(table["links"], chunk.names[2], lines[2])
+    words = [side.words for side in sides]
+    lengths = np.stack([rows.lengths() for rows in (*words, links)], axis=1)
+    usable = lengths.all(axis=1)
+    skipped = []
+    for row in np.flatnonzero(~usable).tolist():
+        file = int(lengths[row].argmin())
+        reason = files[file]["fault"][row].as_py()
+        reason = reason or (REASONS[sides[file].faults[row]] if file < 2 else "no links")
+        skipped.append(
+            Skipped(chunk.first + row + 1, chunk.names[file], int(lines[file][row]), reason)
+        )
+    owners = links.owners()
+    for link in np.flatnonzero((links.values >= lengths[owners, :2]).any(axis=1) & usable[owners]):
+        row, (i, j) = owners[link], links.values[link]
+        raise BitrerankError(
+            f"{chunk.names[2]}, line {lines[2][row]}: the link {i}-{j} is out of range. The source "
+            f"({chunk.names[0]}, line {lines[0][row]}) has {lengths[row, 0]} words, and the target "
+            f"({chunk.names[1]}, line {lines[1][row]}) has {lengths[row, 1]}. Links count from 0, "
+            "source first."
+        )
+    table = table.add_column(0, "pair", [np.arange(chunk.size) + chunk.first + 1])
+    table = table.add_column(1, "line", [lines[0]])
+    kept = [
+        Rows.from_lengths(lengths[usable, n], rows.values[usable[rows.owners()]])
+        for n, rows in enumerate((*words, links))
+    ]
+    return table.filter(usable) if skipped else table, skipped, kept
+
+
+def _read(chunk: Chunk) -> list[pa.Table]:
+    return [read_run(path)[: chunk.size] for path in chunk.paths]
+
+
+def _texts(files: Sequence[pa.Table]) -> pa.Table:
+    return pa.table([file["text"] for file in files], names=COLUMNS[: len(files)])
+
+
+def _records(file: Stored) -> Iterator[Record]:
+    tables = map(read_run, file.chunks)
+    return chain.from_iterable(map(Record, *table.to_pydict().values()) for table in tables)
+
+
+def _without_blanks(job: Job, file: Stored) -> Stored:
+    rows = (record for record in _records(file) if record.text or record.fault)
+    return store(job, Records(file.name, rows, file.trees))

@@ -1,0 +1,290 @@
+"""Listing every instance of a rule, under any scheme.
+
+An instance is a pair of partners and a set of disjoint pairs below it. The sets are found depth
+first, from the left of the source side. Knowing the fewest symbols that can cover the rest of that
+side, the search drops a choice at once if no rule is short enough, so that a long or flat node
+costs only one look at what lies below it.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from ..kernels import in_place
+from ..rows import Rows
+from ..shuffle import TASK_ROWS
+from .partners import MAX_PARTNERS, PARTNERS, choose_one_each, find_partners
+from .records import MAX_WORDS
+from .settings import Scheme, Settings
+from .spans import NODES, NONE, PLAIN, SAMT, add_long_partners, add_nodes, add_phrases, begin
+from .spelling import FACTS, Half, Sheet, put_labels, spell
+
+#: The most that one sentence pair may yield, and the most choices that it may take.
+MAX_INSTANCES, MAX_BYTES, MAX_STEPS = 500_000, 10**8, 10**8
+TOO_MANY = f"too many rules (the limit is {MAX_INSTANCES:,} for one pair)"
+_DEFAULT_RULE, _SPAN_GAPS = 5, 2
+_BATCH_BYTES = 150 * TASK_ROWS
+#: No one rule is longer: its words and labels, and its links, come from records of limited size.
+_SLACK_BYTES = 5 * 10**7
+
+_LIMITS = np.dtype(
+    [(name, np.int64) for name in ("rule", "phrase", "virtual", "gaps", "batch")]
+    + [(name, np.bool_) for name in ("unary", "minimal", "tight", "hiero")]
+)
+#: The gap chosen at one depth, and the source symbols up to its end.
+_CHOICE = np.dtype([("number", np.int64), ("symbols", np.int64)])
+#: What has been written, and how far the pair at hand may go.
+_USE = np.dtype(
+    [(name, np.int64) for name in ("rules", "lefts", "steps", "last_rule", "last_byte")]
+)
+LEFT_SIDE = np.dtype([("label", np.uint64), ("instances", np.int64)])
+
+
+class Batch(NamedTuple):
+    """The instances of some sentence pairs, and a row for each pair of partners in them."""
+
+    facts: np.ndarray
+    text: Rows
+    lefts: np.ndarray
+    left_text: Rows
+    #: The sentence pairs that went past a limit, and gave nothing.
+    refused: np.ndarray
+
+
+class _Room(NamedTuple):
+    limits: np.ndarray
+    use: np.ndarray
+    partners: np.ndarray
+    below: np.ndarray
+    gaps: np.ndarray
+    choices: np.ndarray
+    fewest: np.ndarray
+    lefts: np.ndarray
+    left_text: Rows
+
+
+def side_kind(settings: Settings, labelled: bool) -> int:
+    return PLAIN if not labelled else SAMT if settings.by_spans else NODES
+
+
+def list_instances(source: Half, target: Half, links: Rows, settings: Settings) -> Iterator[Batch]:
+    """There is at least one batch, and each is overwritten by the next."""
+    rows, size = TASK_ROWS + MAX_INSTANCES + 1, _BATCH_BYTES + MAX_BYTES + _SLACK_BYTES
+    sheet = Sheet(
+        np.empty(rows, FACTS),
+        Rows(np.zeros(rows + 1, np.int32), np.empty(size, np.uint8)),
+        *np.zeros((2, MAX_WORDS), np.int64),
+    )
+    room = _Room(
+        _limits(settings),
+        np.zeros(1, _USE),
+        *np.empty((3, MAX_PARTNERS), PARTNERS),
+        np.empty(MAX_WORDS + 1, _CHOICE),
+        np.empty(MAX_WORDS + 1, np.int64),
+        np.empty(rows, LEFT_SIDE),
+        Rows(np.zeros(rows + 1, np.int32), np.empty(size, np.uint8)),
+    )
+    start, refused = 0, np.zeros(links.size, np.bool_)
+    while True:
+        stop = _fill(sheet, room, source, target, links, start, refused)
+        rules, lefts = room.use["rules"][0], room.use["lefts"][0]
+        yield Batch(
+            sheet.facts[:rules],
+            sheet.text.part(0, rules),
+            room.lefts[:lefts],
+            room.left_text.part(0, lefts),
+            start + np.flatnonzero(refused[start:stop]),
+        )
+        if (start := stop) == links.size:
+            return
+
+
+def _limits(settings: Settings) -> np.ndarray:
+    rule = settings.max_rule or (MAX_WORDS if settings.minimal else _DEFAULT_RULE)
+    gaps = settings.max_gaps
+    if gaps is None:
+        gaps = _SPAN_GAPS if settings.by_spans else MAX_WORDS
+    sizes = (min(n, MAX_WORDS) for n in (rule, settings.max_phrase, settings.max_virtual, gaps))
+    flags = settings.unary, settings.minimal, settings.tight, settings.scheme == Scheme.hiero
+    return np.array([(*sizes, TASK_ROWS, *flags)], _LIMITS)
+
+
+@in_place
+def _fill(
+    sheet: Sheet,
+    room: _Room,
+    source: Half,
+    target: Half,
+    links: Rows,
+    row: int,
+    refused: np.ndarray,
+) -> int:
+    """Take sentence pairs from `row` on until the batch is full, and return the next."""
+    use = room.use[0]
+    use.rules = use.lefts = 0
+    while row < len(refused) and max(use.rules, use.lefts) < room.limits[0].batch:
+        rules, lefts = use.rules, use.lefts
+        written = max(sheet.text.offsets[rules], room.left_text.offsets[lefts])
+        if written > _BATCH_BYTES:
+            break
+        use.steps, use.last_rule, use.last_byte = 0, rules + MAX_INSTANCES, written + MAX_BYTES
+        own = links.values[links.offsets[row] : links.offsets[row + 1]]
+        count = _pair_up(room, source, target, own, row)
+        if count == NONE or not _list_pair(sheet, room, source, target, own, count):
+            use.rules, use.lefts, refused[row] = rules, lefts, True
+        row += 1
+    return row
+
+
+@in_place
+def _pair_up(room: _Room, source: Half, target: Half, links: np.ndarray, row: int) -> int:
+    limits = room.limits[0]
+    begin(source.side, source.sentences, row, links, 0)
+    begin(target.side, target.sentences, row, links, 1)
+    for half, other in (source, target), (target, source):
+        nodes, chars = half.sentences.nodes, half.sentences.text.values
+        own = nodes.values[nodes.offsets[row] : nodes.offsets[row + 1]]
+        kind = half.side.state[0].kind
+        if kind == NODES:
+            add_nodes(half.side, other.side, own, chars, limits.virtual)
+        else:
+            own = own[: 0 if kind == PLAIN else len(own)]
+            tight = limits.tight or limits.minimal
+            add_phrases(half.side, other.side, own, chars, limits.phrase, tight)
+    for half, other in (source, target), (target, source):
+        if half.side.state[0].kind == PLAIN and other.side.state[0].kind == NODES:
+            add_long_partners(half.side, other.side, limits.phrase, limits.minimal)
+    if source.side.state[0].overflow or target.side.state[0].overflow:
+        return NONE
+    count = find_partners(source.side, target.side, room.partners)
+    if limits.minimal and count > 0:
+        return choose_one_each(source.side, target.side, room.partners[:count])
+    return count
+
+
+@in_place
+def _list_pair(
+    sheet: Sheet, room: _Room, source: Half, target: Half, links: np.ndarray, count: int
+) -> bool:
+    """Return whether the pair kept within the limits."""
+    use, limits, text = room.use[0], room.limits[0], room.left_text
+    kinds = source.side.state[0].kind, target.side.state[0].kind
+    first = 0
+    for number in range(count):
+        left, before = room.partners[number], use.rules
+        if left.start != room.partners[first].start:
+            first = number
+        below = room.below[: _find_below(room, kinds, room.partners[first:count], left)]
+        _count_fewest(room.fewest, left, below)
+        depth = 0
+        while depth != NONE:
+            gaps = room.gaps[:depth]
+            if _is_rule(limits, left, gaps):
+                spell(sheet, use.rules, source, target, links, left, gaps)
+                use.rules += 1
+            written = max(sheet.text.offsets[use.rules], text.offsets[use.lefts])
+            if use.rules > use.last_rule or written > use.last_byte or use.steps > MAX_STEPS:
+                return False
+            if limits.minimal:
+                depth = NONE if depth else _highest(below, room.gaps)
+            else:
+                depth = _advance(room, left, below, depth)
+        room.lefts[use.lefts].label = left.label
+        room.lefts[use.lefts].instances = use.rules - before
+        at = np.int64(text.offsets[use.lefts])
+        text.offsets[use.lefts + 1] = put_labels(text.values, at, source.side, target.side, left)
+        use.lefts += 1
+    return True
+
+
+@in_place
+def _find_below(room: _Room, kinds: tuple[int, int], pairs: np.ndarray, left: np.ndarray) -> int:
+    count = 0
+    for number in range(len(pairs)):
+        pair = pairs[number]
+        room.use[0].steps += 1
+        if pair.start >= left.stop:
+            break
+        if pair.stop > left.stop or pair.low < left.low or pair.high > left.high:
+            continue
+        # Over the same words, a tree's lower node comes first. A side with no tree may stay put.
+        same_source = pair.stop - pair.start == left.stop - left.start
+        same_target = pair.high - pair.low == left.high - left.low
+        if same_source and kinds[0] != PLAIN and pair.source >= left.source:
+            continue
+        if same_target and kinds[1] != PLAIN and pair.target >= left.target:
+            continue
+        if pair.source != left.source or pair.target != left.target:
+            room.below[count], count = pair, count + 1
+    return count
+
+
+@in_place
+def _count_fewest(fewest: np.ndarray, left: np.ndarray, below: np.ndarray) -> None:
+    """For each source word, the fewest symbols that cover it and the rest of the left side."""
+    fewest[left.stop], number = 0, len(below) - 1
+    for word in range(left.stop - 1, left.start - 1, -1):
+        least = fewest[word + 1]
+        while number >= 0 and below[number].start == word:
+            least, number = min(least, fewest[below[number].stop]), number - 1
+        fewest[word] = least + 1
+
+
+@in_place
+def _advance(room: _Room, left: np.ndarray, below: np.ndarray, depth: int) -> int:
+    """Go on to the next set of gaps, and return its size. NONE means that there is no other."""
+    limits, gaps, choices = room.limits[0], room.gaps, room.choices
+    choices[0].number, choices[0].symbols = NONE, 0
+    number = choices[depth].number + 1
+    while True:
+        word = gaps[depth - 1].stop if depth else left.start
+        while number < len(below) and depth < limits.gaps:
+            gap, number = below[number], number + 1
+            room.use[0].steps += 1
+            symbols = choices[depth].symbols + gap.start - word + 1
+            if symbols > limits.rule:
+                break
+            if gap.start < word + (limits.hiero and depth > 0):
+                continue
+            if symbols + room.fewest[gap.stop] <= limits.rule and _is_free(gap, gaps[:depth]):
+                gaps[depth] = gap
+                choices[depth + 1].number, choices[depth + 1].symbols = number - 1, symbols
+                return depth + 1
+        if not depth:
+            return NONE
+        number, depth = choices[depth].number + 1, depth - 1
+
+
+@in_place
+def _is_free(gap: np.ndarray, chosen: np.ndarray) -> bool:
+    """Gaps that are apart in the source may still both claim an unlinked target word."""
+    is_free = True
+    for number in range(len(chosen)):
+        is_free &= gap.high <= chosen[number].low or chosen[number].high <= gap.low
+    return is_free
+
+
+@in_place
+def _highest(below: np.ndarray, gaps: np.ndarray) -> int:
+    """The gaps of the minimal rule."""
+    count = 0
+    for number in range(len(below)):
+        if not count or below[number].start >= gaps[count - 1].stop:
+            gaps[count], count = below[number], count + 1
+    return count or NONE
+
+
+@in_place
+def _is_rule(limits: np.ndarray, left: np.ndarray, gaps: np.ndarray) -> bool:
+    source, target = np.int64(left.stop - left.start), np.int64(left.high - left.low)
+    if not len(gaps):
+        return max(source, target) <= limits.phrase
+    for number in range(len(gaps)):
+        source -= gaps[number].stop - gaps[number].start
+        target -= gaps[number].high - gaps[number].low
+    if len(gaps) > limits.gaps or max(source, target) + len(gaps) > limits.rule:
+        return False
+    if limits.hiero:
+        return source > 0
+    return limits.unary or source + target > 0 or len(gaps) > 1

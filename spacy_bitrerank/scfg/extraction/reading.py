@@ -1,0 +1,85 @@
+"""Finding the records of users' files: lines of words, and trees of one line or several."""
+
+import re
+from collections import deque
+from collections.abc import Iterator
+from itertools import count
+from pathlib import Path
+
+from ...files import display_name, read_lines, split_words
+from .records import Record, Records
+from .sentences import MAX_NODES, open_brackets
+
+_OPENING = re.compile(r"[(\s]*[^\s()]*")
+
+
+def line_records(path: str | Path) -> Records:
+    """Tokenised text or links."""
+    lines = enumerate(read_lines(path), 1)
+    rows = (Record(number, " ".join(split_words(line))) for number, line in lines)
+    return Records(display_name(path), rows)
+
+
+def tree_records(path: str | Path) -> Records:
+    return Records(display_name(path), _trees(_Ahead(read_lines(path))), trees=True, tagged=True)
+
+
+class _Ahead(deque):
+    """The lines that have been read and not yet used."""
+
+    def __init__(self, lines: Iterator[str]) -> None:
+        self._lines = lines
+
+    def peek(self, place: int) -> str | None:
+        while len(self) <= place:
+            if (line := next(self._lines, None)) is None:
+                return None
+            self.append(line.replace("\t", " "))
+        return self[place]
+
+
+def _trees(ahead: _Ahead) -> Iterator[Record]:
+    number = 1
+    while (first := ahead.peek(0)) is not None:
+        # Nearly every line of most files is a whole tree, which this finds sooner.
+        if (ahead.peek(1) or "").startswith("(") and first.count("(") == first.count(")"):
+            size, text = 1, ahead.popleft()
+        else:
+            size = _extent(first, ahead)
+            text = " ".join(ahead.popleft().strip() for _ in range(size))
+        yield Record(number, text.strip())
+        number += size
+
+
+def _extent(first: str, ahead: _Ahead) -> int:
+    """How many lines the next tree has. One that lacks a bracket must not swallow the next."""
+    depth = open_brackets(first)
+    if depth <= 0:
+        return 1
+    margin, opening = _indent(first), _opening(first)
+    size, after_blank = 1, False
+    for place in count(1):
+        if (line := ahead.peek(place)) is None or place > MAX_NODES:
+            break
+        if line.strip():
+            if _indent(line) <= margin and (after_blank or _opening(line) == opening):
+                break
+            depth += open_brackets(line)
+            if depth <= 0:
+                size = place + 1
+                break
+        after_blank = not line.strip()
+    # These belong to it even if its brackets have closed too soon, or never do.
+    while (line := (ahead.peek(size) or "").rstrip()) and (
+        _indent(line) > margin or line[0] == ")"
+    ):
+        size += 1
+    return size
+
+
+def _indent(line: str) -> int:
+    return len(line) - len(line.lstrip())
+
+
+def _opening(line: str) -> str:
+    return "".join(_OPENING.findall(line[:80])[0].split())
