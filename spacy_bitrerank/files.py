@@ -11,13 +11,9 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, TextIO
 
-import regex
-
 from .errors import BitrerankError
 
 STANDARD_STREAM = "-"
-# What surrogateescape leaves of a bad byte, and the NUL that UTF-16 text is full of.
-_NOT_TEXT = regex.compile("[\x00\udc80-\udcff]")
 _WORD = re.compile(r"[\S\u00a0\u2007\u202f]+")
 
 
@@ -42,7 +38,7 @@ def read_lines(path: str | Path) -> Iterator[str]:
                 opener: Any = gzip.open if Path(path).suffix == ".gz" else open
                 stream = opener(path, "rt", **text)
             for number, line in enumerate(stack.enter_context(stream), 1):
-                if _NOT_TEXT.search(line):
+                if not _is_text(line):
                     raise BitrerankError(
                         f"{name}, line {number}: this is not UTF-8 text. Save the file as UTF-8."
                     )
@@ -50,6 +46,14 @@ def read_lines(path: str | Path) -> Iterator[str]:
     except (OSError, EOFError, zlib.error) as error:
         reason = getattr(error, "strerror", None) or error
         raise BitrerankError(f"{name}: cannot be read: {reason}.") from error
+
+
+def _is_text(line: str) -> bool:
+    """Not if it has what surrogateescape leaves of a bad byte, or the NULs of UTF-16."""
+    try:
+        return b"\0" not in line.encode()
+    except UnicodeEncodeError:
+        return False
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """The `bitrerank` command. Commands import what they need when they run, so help is quick."""
 
+import gc
 import sys
 
 import typer
@@ -25,6 +26,9 @@ app.add_typer(mt.app, name="mt")
 
 
 def main() -> None:
+    # Importing the libraries makes many objects and no garbage, and much of start-up and exit
+    # would go to looking for some.
+    gc.set_threshold(100_000)
     try:
         app(prog_name="bitrerank")
     except BitrerankError as error:
@@ -32,3 +36,5 @@ def main() -> None:
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
         sys.exit(f"Error: {place}{error.strerror or error}.")
+    finally:
+        gc.freeze()

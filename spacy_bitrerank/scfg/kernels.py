@@ -1,4 +1,4 @@
-"""The two ways in which this package compiles its inner loops."""
+"""The ways in which this package compiles its inner loops."""
 
 from collections.abc import Callable
 from typing import Any
@@ -13,3 +13,5 @@ kernel: _Compiler = njit(cache=True, nogil=True)
 #: For functions that only read and fill the arrays they are given. Numba then keeps no reference
 #: counts, which otherwise cost more than the work of a small helper that takes many arrays.
 in_place: _Compiler = njit(cache=True, nogil=True, _nrt=False)  # type: ignore[call-overload]
+#: The same for the helpers of the hottest loops, where passing the arrays would cost the most.
+inlined: _Compiler = njit(nogil=True, _nrt=False, forceinline=True)  # type: ignore[call-overload]

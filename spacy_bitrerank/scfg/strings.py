@@ -3,7 +3,7 @@
 import numpy as np
 import pyarrow as pa
 
-from .kernels import in_place
+from .kernels import inlined
 from .rows import Rows
 
 SPACE, TAB, ZERO = b" \t0"
@@ -30,7 +30,7 @@ def as_strings(rows: Rows) -> pa.Array:
     return pa.StringArray.from_buffers(rows.size, *buffers)
 
 
-@in_place
+@inlined
 def mix(state: np.ndarray, value: np.ndarray) -> np.ndarray:
     """One step of a 64-bit hash. `mix.py_func` does it for whole arrays."""
     state = state * _ODD + value
@@ -38,7 +38,7 @@ def mix(state: np.ndarray, value: np.ndarray) -> np.ndarray:
     return state ^ (state >> np.uint64(29))
 
 
-@in_place
+@inlined
 def hash_bytes(text: np.ndarray, start: int, stop: int) -> np.uint64:
     state, eight = SEED, np.uint64(0)
     for place in range(start, stop):
@@ -48,7 +48,7 @@ def hash_bytes(text: np.ndarray, start: int, stop: int) -> np.uint64:
     return mix(state, eight)
 
 
-@in_place
+@inlined
 def put(out: np.ndarray, at: int, text: np.ndarray, start: int, stop: int) -> int:
     """Copy bytes to `out[at:]`, and return where they end."""
     # Unsigned indices spare the test for negative ones.
@@ -57,13 +57,13 @@ def put(out: np.ndarray, at: int, text: np.ndarray, start: int, stop: int) -> in
     return at + stop - start
 
 
-@in_place
+@inlined
 def put_byte(out: np.ndarray, at: int, byte: int) -> int:
     out[np.uint64(at)] = byte
     return at + 1
 
 
-@in_place
+@inlined
 def put_number(out: np.ndarray, at: int, number: int) -> int:
     if number < 10:
         return put_byte(out, at, ZERO + number)

@@ -17,8 +17,8 @@ from ..scfg.table import RuleTable, check_output
 
 __all__ = ["Links", "Resources", "Settings", "Text", "Trees", "extract_again", "extract_grammar"]
 
-#: For each aligner the one with the fewest errors, and for files the customary one.
-_SYMMETRISATIONS = {"statistical": "grow-diag", "encoder": AGREEMENT, None: "grow-diag-final-and"}
+#: The default is the one with the fewest errors, and for files the customary one.
+_SYMMETRISATIONS = {"statistical": "grow-diag", None: "grow-diag-final-and"}
 
 
 @dataclass(frozen=True)
@@ -94,9 +94,9 @@ def extract_grammar(
         if not given:
             from .linking import find_links
 
-            pairs = word_pairs(paired(job, files), reading)
+            pairs, aligner = word_pairs(paired(job, files), reading), links.aligner or "statistical"
             lines = find_links(
-                job, pairs, links.aligner or "statistical", links.symmetrize or AGREEMENT
+                job, pairs, aligner, links.symmetrize or _SYMMETRISATIONS.get(aligner, AGREEMENT)
             )
             rows = (Record(number, line) for number, line in enumerate(lines, 1))
             files.append(store(job, Records("the aligner's links", rows)))

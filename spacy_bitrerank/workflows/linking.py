@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING
 import pyarrow as pa
 
 from ..errors import BitrerankError
-from ..files import display_name, read_lines, write_text
+from ..files import read_lines, write_text
 from ..scfg import symmetrisation
 from ..scfg.extraction.links import read_links
 from ..scfg.extraction.records import Record, Records
@@ -41,12 +41,6 @@ _PROCESS_MEMORY = {"statistical": 500 * MB, "encoder": 1700 * MB}
 _BLOCK_COST, _MAX_BLOCKS = 8_000_000, 10
 _LINKS_FILE = "links"
 _BATCH_LINES = 2000
-
-
-def link_records(path: str | Path) -> Records:
-    """The lines of a file of links, unchecked."""
-    lines = enumerate(read_lines(path), 1)
-    return Records(display_name(path), (Record(n, " ".join(line.split())) for n, line in lines))
 
 
 def symmetrized(forward: Records, reverse: Records, method: str) -> Records:

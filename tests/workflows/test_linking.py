@@ -8,11 +8,12 @@ from typer.testing import CliRunner
 
 from spacy_bitrerank.cli import app
 from spacy_bitrerank.errors import BitrerankError
+from spacy_bitrerank.scfg.extraction.reading import line_records
 from spacy_bitrerank.scfg.extraction.records import Record
 from spacy_bitrerank.scfg.jobs import Resources, open_job
 from spacy_bitrerank.translation.statistical import StatisticalAligner
 from spacy_bitrerank.workflows import linking
-from spacy_bitrerank.workflows.linking import find_links, link_records, symmetrized
+from spacy_bitrerank.workflows.linking import find_links, symmetrized
 
 ROTATED = [([a, b, c], [f"{c}2", f"{a}2", f"{b}2"]) for a, b, c in permutations("abcde", 3)]
 WORDS = [([word], [f"{word}2"]) for word in "abcde"]
@@ -97,7 +98,7 @@ def combine(tmp_path, monkeypatch):
     def combine(forward, reverse):
         (tmp_path / "f").write_bytes(forward.encode())
         (tmp_path / "r.gz").write_bytes(gzip.compress(reverse.encode()))
-        return list(symmetrized(link_records("f"), link_records("r.gz"), "grow-diag").rows)
+        return list(symmetrized(line_records("f"), line_records("r.gz"), "grow-diag").rows)
 
     return combine
 

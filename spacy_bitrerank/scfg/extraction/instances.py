@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..kernels import in_place
+from ..kernels import in_place, inlined
 from ..rows import Rows
 from ..shuffle import TASK_ROWS
 from .partners import MAX_PARTNERS, PARTNERS, choose_one_each, find_partners
@@ -198,7 +198,7 @@ def _list_pair(
     return True
 
 
-@in_place
+@inlined
 def _find_below(room: _Room, kinds: tuple[int, int], pairs: np.ndarray, left: np.ndarray) -> int:
     count = 0
     for number in range(len(pairs)):
@@ -220,7 +220,7 @@ def _find_below(room: _Room, kinds: tuple[int, int], pairs: np.ndarray, left: np
     return count
 
 
-@in_place
+@inlined
 def _count_fewest(fewest: np.ndarray, left: np.ndarray, below: np.ndarray) -> None:
     """For each source word, the fewest symbols that cover it and the rest of the left side."""
     fewest[left.stop], number = 0, len(below) - 1
@@ -231,7 +231,7 @@ def _count_fewest(fewest: np.ndarray, left: np.ndarray, below: np.ndarray) -> No
         fewest[word] = least + 1
 
 
-@in_place
+@inlined
 def _advance(room: _Room, left: np.ndarray, below: np.ndarray, depth: int) -> int:
     """Go on to the next set of gaps, and return its size. NONE means that there is no other."""
     limits, gaps, choices = room.limits[0], room.gaps, room.choices
@@ -256,7 +256,7 @@ def _advance(room: _Room, left: np.ndarray, below: np.ndarray, depth: int) -> in
         number, depth = choices[depth].number + 1, depth - 1
 
 
-@in_place
+@inlined
 def _is_free(gap: np.ndarray, chosen: np.ndarray) -> bool:
     """Gaps that are apart in the source may still both claim an unlinked target word."""
     is_free = True
@@ -265,7 +265,7 @@ def _is_free(gap: np.ndarray, chosen: np.ndarray) -> bool:
     return is_free
 
 
-@in_place
+@inlined
 def _highest(below: np.ndarray, gaps: np.ndarray) -> int:
     """The gaps of the minimal rule."""
     count = 0
@@ -275,7 +275,7 @@ def _highest(below: np.ndarray, gaps: np.ndarray) -> int:
     return count or NONE
 
 
-@in_place
+@inlined
 def _is_rule(limits: np.ndarray, left: np.ndarray, gaps: np.ndarray) -> bool:
     source, target = np.int64(left.stop - left.start), np.int64(left.high - left.low)
     if not len(gaps):

@@ -3,7 +3,7 @@
 import re
 from collections import deque
 from collections.abc import Iterator
-from itertools import count
+from itertools import count, islice
 from pathlib import Path
 
 from ...files import display_name, read_lines, split_words
@@ -31,18 +31,17 @@ class _Ahead(deque):
         self._lines = lines
 
     def peek(self, place: int) -> str | None:
-        while len(self) <= place:
-            if (line := next(self._lines, None)) is None:
-                return None
-            self.append(line.replace("\t", " "))
-        return self[place]
+        if len(self) <= place:
+            self.extend(line.replace("\t", " ") for line in islice(self._lines, place + 1000))
+        return self[place] if place < len(self) else None
 
 
 def _trees(ahead: _Ahead) -> Iterator[Record]:
     number = 1
-    while (first := ahead.peek(0)) is not None:
+    while ahead or ahead.peek(0) is not None:
+        first = ahead[0]
         # Nearly every line of most files is a whole tree, which this finds sooner.
-        if (ahead.peek(1) or "").startswith("(") and first.count("(") == first.count(")"):
+        if len(ahead) > 1 and ahead[1][:1] == "(" and first.count("(") == first.count(")"):
             size, text = 1, ahead.popleft()
         else:
             size = _extent(first, ahead)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from ..kernels import in_place
+from ..kernels import in_place, inlined
 from ..rows import Rows
 from ..strings import SPACE, as_bytes, hash_bytes, put_byte
 from ..table import ESCAPE
@@ -106,7 +106,7 @@ def _read_all(out: Sentences, stack: np.ndarray, trees: bool, strip_tags: bool) 
         out.nodes.offsets[row + 1] = out.nodes.offsets[row] + (0 if fault else nodes)
 
 
-@in_place
+@inlined
 def _read_words(out: Sentences, row: int) -> tuple[int, int, int]:
     chars, stop = out.text.values, np.int64(out.text.offsets[row + 1])
     start, words = _skip_spaces(chars, np.int64(out.text.offsets[row]), stop), 0
@@ -119,7 +119,7 @@ def _read_words(out: Sentences, row: int) -> tuple[int, int, int]:
     return Fault.NONE.value if words else Fault.EMPTY.value, words, 0
 
 
-@in_place
+@inlined
 def _read_tree(out: Sentences, row: int, stack: np.ndarray, strip: bool) -> tuple[int, int, int]:
     chars, stop = out.text.values, np.int64(out.text.offsets[row + 1])
     place = _skip_spaces(chars, np.int64(out.text.offsets[row]), stop)
@@ -167,7 +167,7 @@ def _read_tree(out: Sentences, row: int, stack: np.ndarray, strip: bool) -> tupl
     return Fault.NONE.value if nodes else Fault.FAILED.value, words, nodes
 
 
-@in_place
+@inlined
 def _preterminal(chars: np.ndarray, place: int, stop: int) -> tuple[int, int, int, int]:
     """Where the label ends, the word starts and ends, and the node ends: 0 for another kind."""
     label = _skip_spaces(chars, place + 1, stop)
@@ -189,14 +189,14 @@ def _preterminal(chars: np.ndarray, place: int, stop: int) -> tuple[int, int, in
     return plain_end, 0, 0, 0
 
 
-@in_place
+@inlined
 def _skip_spaces(chars: np.ndarray, place: int, stop: int) -> int:
     while place < stop and chars[np.uint64(place)] == SPACE:
         place += 1
     return place
 
 
-@in_place
+@inlined
 def _token_end(chars: np.ndarray, place: int, stop: int) -> int:
     while place < stop:
         char = chars[np.uint64(place)]
@@ -206,7 +206,7 @@ def _token_end(chars: np.ndarray, place: int, stop: int) -> int:
     return place
 
 
-@in_place
+@inlined
 def _is_trace(chars: np.ndarray, start: int, stop: int) -> bool:
     same = stop - start == len(_TRACE)
     for step in range(len(_TRACE)):
@@ -214,7 +214,7 @@ def _is_trace(chars: np.ndarray, start: int, stop: int) -> bool:
     return same
 
 
-@in_place
+@inlined
 def _category_end(chars: np.ndarray, start: int, stop: int) -> int:
     """`NP-SBJ=1` is an `NP`, but `-LRB-` is itself."""
     if chars[start] != _HYPHEN:
@@ -224,7 +224,7 @@ def _category_end(chars: np.ndarray, start: int, stop: int) -> int:
     return stop
 
 
-@in_place
+@inlined
 def _add_word(out: Sentences, number: int, place: int, stop: int) -> None:
     chars, spelt = out.text.values, out.spellings.values
     start = at = np.int64(out.spellings.offsets[number])

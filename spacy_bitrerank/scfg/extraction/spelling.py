@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..kernels import in_place
+from ..kernels import inlined
 from ..rows import Rows
 from ..strings import SEED, SPACE, TAB, hash_bytes, mix, put, put_byte, put_number
 from .sentences import Sentences
@@ -41,7 +41,7 @@ class Sheet(NamedTuple):
     gap_at: np.ndarray
 
 
-@in_place
+@inlined
 def spell(
     sheet: Sheet,
     row: int,
@@ -91,13 +91,13 @@ def spell(
     facts.has_words = source_words + facts.words > 0
 
 
-@in_place
+@inlined
 def put_labels(out: np.ndarray, at: int, source: Side, target: Side, pair: np.ndarray) -> int:
     at = _end_column(out, _put_label(out, at, source, pair.source))
     return _end_column(out, _put_label(out, at, target, pair.target))
 
 
-@in_place
+@inlined
 def _source_side(
     out: np.ndarray, at: int, source: Half, left: np.ndarray, gaps: np.ndarray
 ) -> tuple[int, np.uint64, float, int]:
@@ -115,7 +115,7 @@ def _source_side(
     return _end_column(out, at), state, weight, n_words
 
 
-@in_place
+@inlined
 def _put_links(
     out: np.ndarray,
     at: int,
@@ -137,23 +137,23 @@ def _put_links(
     return _end_column(out, at)
 
 
-@in_place
+@inlined
 def _put_word(out: np.ndarray, at: int, spellings: Rows, word: int) -> int:
     return put(out, at, spellings.values, spellings.offsets[word], spellings.offsets[word + 1])
 
 
-@in_place
+@inlined
 def _put_gap(out: np.ndarray, at: int, number: int) -> int:
     at = put_number(out, put_byte(out, at, _LEFT), number)
     return put_byte(out, put_byte(out, at, _RIGHT), SPACE)
 
 
-@in_place
+@inlined
 def _put_label(out: np.ndarray, at: int, side: Side, span: int) -> int:
     return put(out, at, side.labels, side.spans[span].label, side.spans[span].label_end)
 
 
-@in_place
+@inlined
 def _end_column(out: np.ndarray, at: int) -> int:
     """Every symbol has a space after it, and the last one's becomes a tab."""
     return put_byte(out, at - (out[at - 1] == SPACE), TAB)
