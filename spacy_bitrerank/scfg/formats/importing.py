@@ -9,10 +9,10 @@ import numpy as np
 import pyarrow as pa
 
 from ...errors import BitrerankError
-from ...files import display_name, read_lines, replaceable_folder
+from ...files import display_name, read_lines
 from ..jobs import MB, Done, Job, Resources, open_job
 from ..shuffle import KEY, Share, reduce_runs, run_path, runs_of, write_run
-from ..table import COUNT, MANIFEST, RULES, TEXT, RuleTable, publish, write_part
+from ..table import COUNT, RULES, TEXT, RuleTable, check_output, publish, write_part
 from .dialects import FORMATS, format_named
 from .reader import check_width, read_rows
 
@@ -29,7 +29,7 @@ def import_grammar(
 ) -> RuleTable:
     """Read a text grammar, which may be gzipped, into the folder `output`."""
     format_named(format)
-    replaceable_folder(output, MANIFEST)
+    check_output(output)
     name = display_name(path)
     with open_job(output, resources) as job:
         parsed = _parse_all(job, path, format)
