@@ -8,6 +8,7 @@ import tempfile
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -89,7 +90,8 @@ def write_text(path: str | Path) -> Iterator[TextIO]:
         path = Path(path)
         if not (path.is_char_device() or path.is_fifo()):
             path = stack.enter_context(atomic_path(path))
-        opener: Any = gzip.open if path.suffix == ".gz" else open
+        # The default level is several times as slow, and saves little.
+        opener: Any = partial(gzip.open, compresslevel=4) if path.suffix == ".gz" else open
         yield stack.enter_context(opener(path, "wt", encoding="utf-8", newline="\n"))
 
 

@@ -8,8 +8,9 @@ import typer
 from ..errors import BitrerankError
 from ..scfg.extraction.settings import Scheme, Settings
 from ..scfg.link_methods import ALIGNER_METHODS
+from .formats import export, import_
 from .progress import report_left_out
-from .prune import prune
+from .prune import filter_, prune
 from .resources import MEMORY, SCHEDULER, WORKERS, resources
 from .trees import trees
 
@@ -123,5 +124,8 @@ def extract(
     )
 
 
-for name, command in {"trees": trees, "prune": prune}.items():
-    app.command(name)(command)
+app.command()(trees)
+app.command()(prune)
+app.command("filter")(filter_)
+app.command()(export)
+app.command("import")(import_)

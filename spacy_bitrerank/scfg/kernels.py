@@ -7,6 +7,8 @@ from numba import njit
 
 # Numba has its own types, which annotations can only approximate.
 _Compiler = Callable[[Callable[..., Any]], Callable[..., Any]]
+#: One element of a structured array, whose fields a kernel reads as attributes.
+Struct = Any
 
 #: For functions that allocate arrays.
 kernel: _Compiler = njit(cache=True, nogil=True)

@@ -142,7 +142,7 @@ def usable_pairs(chunk: Chunk, reading: Reading) -> tuple[pa.Table, list[Skipped
     links = read_links(table["links"], chunk.names[2], lines[2])
     words = [side.words for side in sides]
     lengths = np.stack([rows.lengths() for rows in (*words, links)], axis=1)
-    usable = lengths.all(axis=1)
+    usable = lengths.min(axis=1) > 0
     skipped = []
     for row in np.flatnonzero(~usable).tolist():
         file = int(lengths[row].argmin())

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..kernels import in_place, inlined
+from ..kernels import Struct, in_place, inlined
 from ..rows import Rows
 from ..shuffle import TASK_ROWS
 from .partners import MAX_PARTNERS, PARTNERS, choose_one_each, find_partners
@@ -79,7 +79,9 @@ def list_instances(source: Half, target: Half, links: Rows, settings: Settings) 
     room = _Room(
         _limits(settings),
         np.zeros(1, _USE),
-        *np.empty((3, MAX_PARTNERS), PARTNERS),
+        np.empty(MAX_PARTNERS, PARTNERS),
+        np.empty(MAX_PARTNERS, PARTNERS),
+        np.empty(MAX_WORDS, PARTNERS),
         np.empty(MAX_WORDS + 1, _CHOICE),
         np.empty(MAX_WORDS + 1, np.int64),
         np.empty(rows, LEFT_SIDE),
@@ -199,7 +201,7 @@ def _list_pair(
 
 
 @inlined
-def _find_below(room: _Room, kinds: tuple[int, int], pairs: np.ndarray, left: np.ndarray) -> int:
+def _find_below(room: _Room, kinds: tuple[int, int], pairs: np.ndarray, left: Struct) -> int:
     count = 0
     for number in range(len(pairs)):
         pair = pairs[number]
@@ -221,7 +223,7 @@ def _find_below(room: _Room, kinds: tuple[int, int], pairs: np.ndarray, left: np
 
 
 @inlined
-def _count_fewest(fewest: np.ndarray, left: np.ndarray, below: np.ndarray) -> None:
+def _count_fewest(fewest: np.ndarray, left: Struct, below: np.ndarray) -> None:
     """For each source word, the fewest symbols that cover it and the rest of the left side."""
     fewest[left.stop], number = 0, len(below) - 1
     for word in range(left.stop - 1, left.start - 1, -1):
@@ -232,7 +234,7 @@ def _count_fewest(fewest: np.ndarray, left: np.ndarray, below: np.ndarray) -> No
 
 
 @inlined
-def _advance(room: _Room, left: np.ndarray, below: np.ndarray, depth: int) -> int:
+def _advance(room: _Room, left: Struct, below: np.ndarray, depth: int) -> int:
     """Go on to the next set of gaps, and return its size. NONE means that there is no other."""
     limits, gaps, choices = room.limits[0], room.gaps, room.choices
     choices[0].number, choices[0].symbols = NONE, 0
@@ -257,7 +259,7 @@ def _advance(room: _Room, left: np.ndarray, below: np.ndarray, depth: int) -> in
 
 
 @inlined
-def _is_free(gap: np.ndarray, chosen: np.ndarray) -> bool:
+def _is_free(gap: Struct, chosen: np.ndarray) -> bool:
     """Gaps that are apart in the source may still both claim an unlinked target word."""
     is_free = True
     for number in range(len(chosen)):
@@ -276,7 +278,7 @@ def _highest(below: np.ndarray, gaps: np.ndarray) -> int:
 
 
 @inlined
-def _is_rule(limits: np.ndarray, left: np.ndarray, gaps: np.ndarray) -> bool:
+def _is_rule(limits: Struct, left: Struct, gaps: np.ndarray) -> bool:
     source, target = np.int64(left.stop - left.start), np.int64(left.high - left.low)
     if not len(gaps):
         return max(source, target) <= limits.phrase

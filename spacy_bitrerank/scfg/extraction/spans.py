@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..kernels import in_place
+from ..kernels import Struct, in_place
 from ..strings import SPACE, hash_bytes, put, put_byte
 from .records import MAX_WORDS
 from .sentences import MAX_NODES, Sentences
@@ -217,7 +217,7 @@ def _add(side: Side, other: Side, start: int, stop: int) -> bool:
 
 
 @in_place
-def _append_label(side: Side, chars: np.ndarray, node: np.ndarray, sign: int) -> None:
+def _append_label(side: Side, chars: np.ndarray, node: Struct, sign: int) -> None:
     state = side.state[0]
     if state.bytes + node.label_end - node.label + 2 * MAX_SPANS < len(side.labels):
         state.bytes = put(side.labels, state.bytes, chars, node.label, node.label_end)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..kernels import inlined
+from ..kernels import Struct, inlined
 from ..rows import Rows
 from ..strings import SEED, SPACE, TAB, hash_bytes, mix, put, put_byte, put_number
 from .sentences import Sentences
@@ -48,7 +48,7 @@ def spell(
     source: Half,
     target: Half,
     links: np.ndarray,
-    left: np.ndarray,
+    left: Struct,
     gaps: np.ndarray,
 ) -> None:
     """Write the rule whose left side and gaps are these partners. The gaps are in source order."""
@@ -92,14 +92,14 @@ def spell(
 
 
 @inlined
-def put_labels(out: np.ndarray, at: int, source: Side, target: Side, pair: np.ndarray) -> int:
+def put_labels(out: np.ndarray, at: int, source: Side, target: Side, pair: Struct) -> int:
     at = _end_column(out, _put_label(out, at, source, pair.source))
     return _end_column(out, _put_label(out, at, target, pair.target))
 
 
 @inlined
 def _source_side(
-    out: np.ndarray, at: int, source: Half, left: np.ndarray, gaps: np.ndarray
+    out: np.ndarray, at: int, source: Half, left: Struct, gaps: np.ndarray
 ) -> tuple[int, np.uint64, float, int]:
     words, spellings = source.sentences.words.values, source.sentences.spellings
     first, word = source.side.state[0].first_word, np.int64(left.start)
@@ -122,7 +122,7 @@ def _put_links(
     source: np.ndarray,
     target_places: np.ndarray,
     links: np.ndarray,
-    left: np.ndarray,
+    left: Struct,
     gaps: np.ndarray,
 ) -> int:
     start, shift = left.start, np.int64(left.start)
