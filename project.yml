@@ -36,6 +36,7 @@ vars:
   czech_base: >-
     --nlp.lang cs --paths.train corpus/czech/base.conllu --paths.dev corpus/czech/dev.conllu
     --training.max_steps 500
+  parser_steps: --training.max_steps 2400 --training.eval_frequency 800
 
 env:
   # A local copy of the corpora, to read in place of the downloads (see docs/data.md).
@@ -104,6 +105,21 @@ assets:
     description: UD Czech CLTT, test (CC BY-SA 4.0)
     url: https://raw.githubusercontent.com/UniversalDependencies/UD_Czech-CLTT/a0cfb23c6c2161f6e7712e1009c35e9a87448b3f/cs_cltt-ud-test.conllu
     checksum: "0b139cdb13603fcf24b148d0c50d2e76"
+    extra: ${env.data}
+  - dest: assets/treebanks/UD_French-Sequoia/fr_sequoia-ud-train.conllu
+    description: UD French Sequoia, train (LGPL-LR)
+    url: https://raw.githubusercontent.com/UniversalDependencies/UD_French-Sequoia/f5b049600c89d2cf15ebbec860f75d703884d32b/fr_sequoia-ud-train.conllu
+    checksum: "f94ba492f910c9ab867a3f67b472dd2c"
+    extra: ${env.data}
+  - dest: assets/treebanks/UD_French-Sequoia/fr_sequoia-ud-dev.conllu
+    description: UD French Sequoia, dev (LGPL-LR)
+    url: https://raw.githubusercontent.com/UniversalDependencies/UD_French-Sequoia/f5b049600c89d2cf15ebbec860f75d703884d32b/fr_sequoia-ud-dev.conllu
+    checksum: "5c606f80b13ca6935ad74b7459c54b3c"
+    extra: ${env.data}
+  - dest: assets/treebanks/UD_French-Sequoia/fr_sequoia-ud-test.conllu
+    description: UD French Sequoia, test (LGPL-LR)
+    url: https://raw.githubusercontent.com/UniversalDependencies/UD_French-Sequoia/f5b049600c89d2cf15ebbec860f75d703884d32b/fr_sequoia-ud-test.conllu
+    checksum: "cd00903569177b97a42bf4e4b7143db3"
     extra: ${env.data}
   - dest: assets/bitext/flores200-devtest.zh
     description: FLORES-200 devtest, Chinese (CC BY-SA)
@@ -227,6 +243,12 @@ workflows:
     - czech-train-bases
     - czech-train
     - czech-evaluate
+  # French and English parsers, for the trees of a bitext: see docs/trees.md.
+  parsers:
+    - parsers-prepare
+    - parsers-train-fr
+    - parsers-train-en
+    - parsers-evaluate
 
 commands:
   - name: prepare
@@ -523,6 +545,40 @@ commands:
         training/czech corpus/czech/test.conllu metrics/czech.md
     deps: [training/czech/projective/model-best, training/czech/reranked/model-best]
     outputs: [metrics/czech.md]
+
+  - name: parsers-prepare
+    help: Put the trees of French Sequoia and English EWT over three tokenisations
+    script:
+      - python -m spacy_bitrerank.workflows.parsers prepare corpus/parsers
+    deps: [assets]
+    outputs: [corpus/parsers/fr, corpus/parsers/en]
+
+  - name: parsers-train-fr
+    help: Train small taggers and a graph parser for French
+    script:
+      - >-
+        ${vars.small_base} ${vars.parser_steps} --nlp.lang fr -o training/parsers/fr
+        --paths.train corpus/parsers/fr/train.conllu --paths.dev corpus/parsers/fr/dev.conllu
+    deps: [configs/graph-base.cfg, corpus/parsers/fr]
+    outputs: [training/parsers/fr/model-best]
+
+  - name: parsers-train-en
+    help: Train small taggers and a graph parser for English
+    script:
+      - >-
+        ${vars.small_base} ${vars.parser_steps} --nlp.lang en -o training/parsers/en
+        --paths.train corpus/parsers/en/train.conllu --paths.dev corpus/parsers/en/dev.conllu
+    deps: [configs/graph-base.cfg, corpus/parsers/en]
+    outputs: [training/parsers/en/model-best]
+
+  - name: parsers-evaluate
+    help: Write the table for both parsers
+    script:
+      - >-
+        python -m spacy_bitrerank.workflows.parsers score
+        training/parsers corpus/parsers metrics/parsers.md
+    deps: [training/parsers/fr/model-best, training/parsers/en/model-best]
+    outputs: [metrics/parsers.md]
 
   - name: quick-prepare
     help: Take a sample of the corpora

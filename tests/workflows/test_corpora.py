@@ -12,11 +12,13 @@ from weasel.util import load_project_config
 from spacy_bitrerank.errors import BitrerankError
 from spacy_bitrerank.files import read_lines, write_text
 from spacy_bitrerank.pipeline.conllu import read_conllu
+from spacy_bitrerank.workflows import parsers
 from spacy_bitrerank.workflows.corpora import TREEBANKS, main, prepare
 from spacy_bitrerank.workflows.other_languages import SPLITS, STEMS
 from spacy_bitrerank.workflows.sources import Downloads, LocalCopy
 
 PROJECT_FILE = Path(__file__).parents[2] / "project.yml"
+OTHER_STEMS = {*STEMS.values(), *parsers.STEMS.values()}
 SENTENCES = {
     "train": ["我們 學習", "貓 睡覺 !", "鳥 飛"],
     "dev": ["猫 睡觉 。", "狗 跑"],
@@ -210,7 +212,7 @@ def test_the_project_downloads_just_the_files_that_are_read(downloads, tmp_path,
     shutil.copy(PROJECT_FILE, tmp_path)
     assets = load_project_config(tmp_path)["assets"]
     wanted = {Path(asset["dest"]).relative_to("assets") for asset in assets if not asset["extra"]}
-    others = {Path(f"treebanks/{stem}-{s}.conllu") for stem in STEMS.values() for s in SPLITS}
+    others = {Path(f"treebanks/{stem}-{s}.conllu") for stem in OTHER_STEMS for s in SPLITS}
     assert wanted == contents(downloads.root).keys() | others
 
 
@@ -227,7 +229,7 @@ def test_the_project_downloads_nothing_given_a_local_copy(tmp_path, monkeypatch)
 def test_the_real_treebanks_have_the_checksums_of_the_project(data, tmp_path):
     shutil.copy(PROJECT_FILE, tmp_path)
     checksums = {a["dest"]: a.get("checksum") for a in load_project_config(tmp_path)["assets"]}
-    others = [f"{stem}-{split}.conllu" for stem in STEMS.values() for split in SPLITS]
+    others = [f"{stem}-{split}.conllu" for stem in OTHER_STEMS for split in SPLITS]
     for name in [*TREEBANKS.values(), *others]:
         found = hashlib.md5(LocalCopy(data).treebank(name).read_bytes()).hexdigest()
         assert found == checksums[f"assets/treebanks/{name}"]
