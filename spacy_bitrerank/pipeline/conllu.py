@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 
 from ..errors import BitrerankError
@@ -24,6 +25,8 @@ class Sentence:
     comments: list[str] = field(default_factory=list)
     rows: list[list[str]] = field(default_factory=list)
     file: str = ""
+    #: Where it starts, comments included.
+    first_line: int = 0
     #: The line number of each word.
     lines: list[int] = field(default_factory=list)
 
@@ -143,17 +146,26 @@ def _finished(sentence: Sentence, line: int) -> Sentence:
     return sentence
 
 
-def read_conllu(path: str | Path) -> Iterator[Sentence]:
-    """Read sentences one at a time. Their trees are checked when `Sentence.tree` is called."""
+def read_conllu(path: str | Path, keep_empty: bool = False) -> Iterator[Sentence]:
+    """Read sentences one at a time. Their trees are checked when `Sentence.tree` is called.
+
+    With `keep_empty`, comments that name a sentence and have no words after them are a sentence.
+    """
     name = display_name(path)
     sentence = Sentence(file=name)
-    for number, line in enumerate(read_lines(path), 1):
+    for number, line in enumerate(chain(read_lines(path), [""]), 1):
         line = line.strip(" \t")
         if not line.strip():
-            if sentence.rows:
-                yield _finished(sentence, number - 1)
+            if (
+                sentence.rows
+                or keep_empty
+                and {"sent_id", "text"} & set(map(_key, sentence.comments))
+            ):
+                yield _finished(sentence, number - 1) if sentence.rows else sentence
                 sentence = Sentence(file=name)
-        elif line.startswith("#"):
+            continue
+        sentence.first_line = sentence.first_line or number
+        if line.startswith("#"):
             sentence.comments.append(line)
         else:
             row = [cell.strip(" ") for cell in line.split("\t")]
@@ -162,5 +174,3 @@ def read_conllu(path: str | Path) -> Iterator[Sentence]:
             sentence.rows.append(row)
             if row[ID].isdecimal():
                 sentence.lines.append(number)
-    if sentence.rows:
-        yield _finished(sentence, number)

@@ -5,6 +5,7 @@ from collections.abc import Hashable, Iterable, Sequence
 from typing import NamedTuple, TypeVar
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 Symbol = TypeVar("Symbol", bound=Hashable)
 
@@ -26,6 +27,13 @@ class Rows(NamedTuple):
             values.extend(row)
             lengths.append(len(row))
         return Rows.from_lengths(np.array(lengths, np.int32), np.array(values, np.int32))
+
+    @staticmethod
+    def room(rows: int, values: int, dtype: DTypeLike) -> "Rows":
+        """For a kernel to fill. Room that is never written to costs no memory."""
+        offsets = np.empty(rows + 1, np.int32)
+        offsets[0] = 0
+        return Rows(offsets, np.empty(values, dtype))
 
     @property
     def size(self) -> int:

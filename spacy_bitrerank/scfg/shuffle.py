@@ -7,7 +7,7 @@ alone, and so the output does not depend on the workers.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import pairwise
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,9 +16,9 @@ import pyarrow as pa
 
 from .jobs import Done, Job
 
-KEY = "key"
+KEY, RUNS = "key", "runs"
 #: About how many rows a task holds at once.
-TASK_ROWS = 200_000
+TASK_ROWS = 100_000
 #: The most runs that a task reads.
 FAN_IN = 128
 _HALF = 32
@@ -78,51 +78,57 @@ def write_run(table: pa.Table, sink: Path | pa.NativeFile) -> int:
     return len(table)
 
 
-def run_path(folder: Path, number: int = 0) -> Path:
-    return folder / f"{number}.arrow"
+def run_path(folder: Path, number: int = 0, kind: str = RUNS) -> Path:
+    return folder / f"{kind}-{number}.arrow"
 
 
-def runs_of(done: Iterable[Done]) -> list[Run]:
-    """The runs of tasks that have listed the rows of each under `runs` in their result."""
+def runs_of(done: Iterable[Done], kind: str = RUNS) -> list[Run]:
+    """The runs of tasks whose result lists the rows of each under `kind`."""
     return [
-        Run(run_path(folder, number), rows)
+        Run(run_path(folder, number, kind), rows)
         for folder, result in done
-        for number, rows in enumerate(result["runs"])
+        for number, rows in enumerate(result[kind])
     ]
 
 
 def reduce_runs(
-    job: Job, title: str, function: Callable[..., Any], runs: Sequence[Run], *arguments: Any
+    job: Job,
+    title: str,
+    function: Callable[..., Any],
+    inputs: Sequence[Sequence[Run]],
+    *arguments: Any,
 ) -> list[Done]:
-    """Call `function(folder, share, *arguments)` in the order of the keys, and delete the runs."""
-    groups = [Share(tuple(runs))]
-    while len(groups[0].runs) > FAN_IN:
-        groups = _narrower(job, groups)
-    shares = [
-        share
-        for group in groups
-        for share in group.cut(sum(run.rows for run in group.runs) // TASK_ROWS + 1)
-    ]
-    done = job.run(title, function, [(share, *arguments) for share in shares])
-    _delete(groups)
+    """Call `function(folder, *shares, *arguments)` in the order of the keys, and delete the runs.
+
+    It gets the same range of keys from each input. The first input is the one that takes memory.
+    """
+    groups = [[Share(tuple(runs))] for runs in inputs]
+    while (most := max(len(shares[0].runs) for shares in groups)) > FAN_IN:
+        groups = [_narrower(job, shares, min(FAN_IN, -(-most // FAN_IN))) for shares in groups]
+    tasks = []
+    for shares in zip(*groups, strict=True):
+        ways = sum(run.rows for run in shares[0].runs) // TASK_ROWS + 1
+        cuts = zip(*(share.cut(ways) for share in shares), strict=True)
+        tasks += [(*cut, *arguments) for cut in cuts]
+    done = job.run(title, function, tasks)
+    _delete(chain.from_iterable(groups))
     return done
 
 
-def _narrower(job: Job, groups: Sequence[Share]) -> list[Share]:
-    size = len(groups[0].runs)
-    ways = min(FAN_IN, -(-size // FAN_IN))
-    starts = range(0, size, ways)
-    parts = [part for group in groups for part in group.cut(ways)]
+def _narrower(job: Job, shares: Sequence[Share], ways: int) -> list[Share]:
+    """`ways` times as many shares, with so many times fewer runs in each."""
+    starts = range(0, len(shares[0].runs), ways)
+    parts = [part for share in shares for part in share.cut(ways)]
     tasks = [(part._replace(runs=part.runs[n : n + ways]),) for part in parts for n in starts]
     merged = iter(runs_of(job.run("Sorting", _merge, tasks)))
-    _delete(groups)
+    _delete(shares)
     return [part._replace(runs=tuple(next(merged) for _ in starts)) for part in parts]
 
 
 def _merge(folder: Path, share: Share) -> dict[str, Any]:
     table = share.read()
     order = stable_order(table[KEY].to_numpy())
-    return {"runs": [write_run(table.take(order), run_path(folder))]}
+    return {RUNS: [write_run(table.take(order), run_path(folder))]}
 
 
 def _delete(groups: Iterable[Share]) -> None:

@@ -1,12 +1,18 @@
 """Arrow's strings as rows of bytes, and what kernels do with those: copy, number and hash."""
 
+from typing import Any
+
 import numpy as np
 import pyarrow as pa
+from numba import void
+from numba.core import cgutils
+from numba.extending import intrinsic
 
 from .kernels import inlined
 from .rows import Rows
 
 SPACE, TAB, ZERO = b" \t0"
+PADDING = 16
 SEED = np.uint64(0x243F6A8885A308D3)
 _ODD, _OTHER_ODD = np.uint64(0x9E3779B97F4A7C15), np.uint64(0xD6E8FEB86659FD93)
 
@@ -54,6 +60,31 @@ def put(out: np.ndarray, at: int, text: np.ndarray, start: int, stop: int) -> in
     # Unsigned indices spare the test for negative ones.
     for step in range(stop - start):
         out[np.uint64(at + step)] = text[np.uint64(start + step)]
+    return at + stop - start
+
+
+@intrinsic
+def _copy_block(_context: Any, out: Any, at: Any, text: Any, start: Any) -> Any:
+    types = out, at, text, start
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        places = (
+            builder.gep(
+                context.make_array(types[n])(context, builder, arguments[n]).data,
+                [arguments[n + 1]],
+            )
+            for n in (0, 2)
+        )
+        cgutils.raw_memcpy(builder, *places, cgutils.intp_t(PADDING), 1)
+
+    return void(*types), build
+
+
+@inlined
+def put_padded(out: np.ndarray, at: int, text: np.ndarray, start: int, stop: int) -> int:
+    """`put` for arrays with `PADDING` bytes to spare, which takes one step for most words."""
+    for step in range(0, stop - start, PADDING):
+        _copy_block(out, at + step, text, start + step)
     return at + stop - start
 
 

@@ -17,8 +17,8 @@ _WINDOW = 2_000_000
 
 
 def group(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The number of each key among the distinct ones, and where each of those first occurs."""
-    ids = _numbers(keys)
+    """`numbers`, and where each distinct key first occurs."""
+    ids = numbers(keys)
     firsts = np.empty(ids.max(initial=-1) + 1, np.int64)
     firsts[ids[::-1]] = np.arange(len(ids) - 1, -1, -1)
     return ids, firsts
@@ -26,7 +26,7 @@ def group(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def totals(keys: np.ndarray, counts: np.ndarray) -> np.ndarray:
     """For each row, the sum of the counts of the rows with its key."""
-    ids = _numbers(keys)
+    ids = numbers(keys)
     return np.bincount(ids, counts)[ids]
 
 
@@ -47,7 +47,7 @@ def summed(table: pa.Table) -> pa.Table:
 
 def sum_runs(job: Job, title: str, runs: Sequence[Run]) -> tuple[Path, list[Path]]:
     """A folder for `look_up`, and the files of summed rows that it was made from."""
-    parts = [done.folder / COUNT for done in reduce_runs(job, title, _sum, runs)]
+    parts = [done.folder / COUNT for done in reduce_runs(job, title, _sum, [runs])]
     return job.run(title, _join, [(parts,)])[0].folder, parts
 
 
@@ -79,5 +79,6 @@ def look_up(folder: Path, keys: np.ndarray) -> np.ndarray:
     return found[ids]
 
 
-def _numbers(keys: np.ndarray) -> np.ndarray:
-    return Index(2 * len(keys)).add(keys.astype(np.int64))
+def numbers(keys: np.ndarray) -> np.ndarray:
+    """The number of each key among the distinct ones, in order of appearance."""
+    return Index(len(keys)).add(keys.astype(np.int64))

@@ -102,7 +102,7 @@ def _crossing_arcs(nlp: Language, path: Path) -> dict[str, Share]:
     return {"recall": Share(found, wanted), "crossing": Share(made, words)}
 
 
-def _attachment(right: np.ndarray, lengths: np.ndarray) -> dict[str, Share]:
+def attachment(right: np.ndarray, lengths: np.ndarray) -> dict[str, Share]:
     return {"UAS": Share(right[:, 0], lengths), "LAS": Share(right[:, 1], lengths)}
 
 
@@ -118,7 +118,7 @@ def table(rows: dict[str, dict[str, Share]], differences: Sequence[tuple[str, st
     return "".join(f"| {' | '.join(line)} |\n" for line in lines)
 
 
-def _report(text: str, output: Path) -> None:
+def report(text: str, output: Path) -> None:
     with write_text(output) as out:
         out.write(text)
     print(text)
@@ -131,9 +131,9 @@ def english(training: Path, gold: Path, output: Path) -> None:
     for setting in "none", "shuffled", "machine":
         found = evaluate(load(training / setting / "model-best"), gold, translation=setting)
         for name, system in {"base": "base", setting: "reranked"}.items():
-            rows[name] = _attachment(found.right[system], found.lengths)
+            rows[name] = attachment(found.right[system], found.lengths)
     differences = [(name, "base") for name in rows if name != "base"]
-    _report(table(rows, [*differences, ("machine", "none"), ("machine", "shuffled")]), output)
+    report(table(rows, [*differences, ("machine", "none"), ("machine", "shuffled")]), output)
 
 
 @app.command()
@@ -143,9 +143,9 @@ def czech(training: Path, gold: Path, output: Path) -> None:
     for name in "projective", "non-projective", "reranked":
         nlp = load(training / name / "model-best")
         found = evaluate(nlp, gold)
-        rows[name] = _attachment(found.right["reranked"], found.lengths) | _crossing_arcs(nlp, gold)
+        rows[name] = attachment(found.right["reranked"], found.lengths) | _crossing_arcs(nlp, gold)
     differences = [("non-projective", "projective"), ("reranked", "non-projective")]
-    _report(table(rows, [*differences, ("reranked", "projective")]), output)
+    report(table(rows, [*differences, ("reranked", "projective")]), output)
 
 
 if __name__ == "__main__":

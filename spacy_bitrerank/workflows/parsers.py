@@ -22,7 +22,7 @@ from ..parsing.trees import to_conll
 from ..pipeline.conllu import DEPREL, EMPTY, FORM, HEAD, UPOS, Sentence, read_conllu
 from ..pipeline.evaluation import evaluate
 from ..scfg.extraction.constituents import top_down
-from .other_languages import SPLITS, _attachment, _report, table
+from .other_languages import SPLITS, attachment, report, table
 from .sources import find_corpora
 
 STEMS = {"fr": "UD_French-Sequoia/fr_sequoia-ud", "en": "UD_English-EWT/en_ewt-ud"}
@@ -110,8 +110,8 @@ def score(training: Path, corpus: Path, output: Path) -> None:
         nlp = load(training / lang / "model-best")
         for name in TOKENISATIONS:
             found = evaluate(nlp, corpus / lang / f"test-{name}.conllu")
-            rows[f"{lang}, {name}"] = _attachment(found.right["base"], found.lengths)
-    _report(table(rows, []), output)
+            rows[f"{lang}, {name}"] = attachment(found.right["base"], found.lengths)
+    report(table(rows, []), output)
 
 
 if __name__ == "__main__":

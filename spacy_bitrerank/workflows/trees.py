@@ -10,7 +10,6 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from importlib.metadata import version
 from importlib.util import find_spec
-from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, get_args
 
@@ -26,9 +25,8 @@ from ..pipeline.conllu import (
     UPOS,
     XPOS,
     Sentence,
-    _finished,
-    _row_fault,
     deprel,
+    read_conllu,
 )
 from ..pretrained import BUNDLED, locate
 from ..scfg.extraction.constituents import Labels, bracketed, unbroken
@@ -59,7 +57,10 @@ _Outcome = tuple[str, str]
 def conllu_trees(path: str | Path, labels: Labels = "pos") -> Records:
     """A tree over the syntactic words of each sentence."""
     _check(labels)
-    rows = (Record(line, *_conllu_tree(each, labels)) for line, each in _sentences(path))
+    rows = (
+        Record(each.first_line, *_conllu_tree(each, labels))
+        for each in read_conllu(path, keep_empty=True)
+    )
     return Records(display_name(path), rows, trees=True)
 
 
@@ -87,28 +88,6 @@ def tokenized_text(job: Job, path: str | Path, pipeline: str | Path) -> Records:
 def _check(labels: str) -> None:
     if labels not in get_args(Labels):
         raise BitrerankError(f"labels is {labels!r}. Choose {' or '.join(get_args(Labels))}.")
-
-
-def _sentences(path: str | Path) -> Iterator[tuple[int, Sentence]]:
-    """Unlike `read_conllu`, this keeps sentences that have no words, and where each one starts."""
-    lines = enumerate(read_lines(path), 1)
-    for _, block in groupby(lines, lambda pair: not pair[1].strip()):
-        sentence, first = Sentence(file=display_name(path)), 0
-        for number, line in block:
-            first, line = first or number, line.strip(" \t")
-            if line.startswith("#"):
-                sentence.comments.append(line)
-            elif line.strip():
-                row = [cell.strip(" ") for cell in line.split("\t")]
-                if cause := _row_fault(row, len(sentence.lines) + 1):
-                    raise BitrerankError(f"{sentence.file}, line {number}: {cause}.")
-                sentence.rows.append(row)
-                if row[ID].isdecimal():
-                    sentence.lines.append(number)
-        if sentence.rows:
-            yield first, _finished(sentence, number)
-        elif any(sentence.comment(key) is not None for key in ("sent_id", "text")):
-            yield first, sentence
 
 
 def _conllu_tree(sentence: Sentence, labels: Labels) -> _Outcome:

@@ -18,8 +18,7 @@ import pyarrow as pa
 
 from ...errors import BitrerankError
 from ..jobs import Job
-from ..shuffle import KEY, Run, read_run, reduce_runs, run_path, runs_of, write_run
-from ..strings import as_strings
+from ..shuffle import KEY, read_run, reduce_runs, run_path, runs_of, write_run
 from ..table import (
     CORPUS,
     COUNT,
@@ -40,16 +39,16 @@ from .links import read_links
 from .scoring import (
     FEATURES,
     PART,
-    count_by_target,
-    merged_instances,
+    as_runs,
     score_by_source,
     split_columns,
+    sum_by_target,
 )
 from .settings import Settings
 from .spans import new_side
 from .spelling import Half
 
-_LABEL_RUN = "labels.arrow"
+_TARGETS = "targets"
 
 
 def extract(
@@ -66,12 +65,12 @@ def extract(
     name = chunks[0].names[0]
     skipped += [Skipped(p, name, line, TOO_MANY) for d in listed for p, line in d.result["refused"]]
     _require_a_pair(n_pairs, skipped)
-    label_runs = [Run(done.folder / _LABEL_RUN, done.result["labels"]) for done in listed]
-    label_tally, label_sums = sum_runs(job, "Counting labels", label_runs)
+    label_tally, label_sums = sum_runs(job, "Counting labels", runs_of(listed, LABELS))
     labels = job.run("Writing labels", _write_labels, [(path,) for path in label_sums])
 
-    counted = reduce_runs(job, "Counting rules", count_by_target, runs_of(listed))
-    scored = reduce_runs(job, "Scoring rules", score_by_source, runs_of(counted), label_tally)
+    summed_up = reduce_runs(job, "Counting targets", sum_by_target, [runs_of(listed, _TARGETS)])
+    inputs = runs_of(listed, RULES), runs_of(summed_up)
+    scored = reduce_runs(job, "Scoring rules", score_by_source, inputs, label_tally)
     about = {
         "settings": asdict(settings),
         "corpus": reading._asdict(),
@@ -120,28 +119,18 @@ def _list(
     weights = word_weights(sentences[0].words, sentences[1].words, links, words)
     sides = [new_side(side_kind(settings, each)) for each in settings.labelled(*reading.trees)]
     source, target = map(Half, sentences, weights, sides)
-    runs: list[int] = []
-    labels, refused = [], []
-    for batch in list_instances(source, target, links, settings):
-        run = merged_instances(batch.facts, batch.text)
-        runs.append(write_run(run, run_path(folder, len(runs))))
-        lefts = {
-            KEY: batch.lefts["label"],
-            "text": as_strings(batch.left_text),
-            "nodes": np.ones(len(batch.lefts), np.int64),
-            COUNT: batch.lefts["instances"],
-        }
-        labels.append(summed(pa.table(lefts)))
-        refused += [
-            [table[name][row].as_py() for name in ("pair", "line")] for row in batch.refused
-        ]
-    all_labels = summed(pa.concat_tables(labels))
-    return {
-        "runs": runs,
-        "labels": write_run(all_labels, folder / _LABEL_RUN),
-        "instances": int(all_labels[COUNT].to_numpy().sum()),
-        "refused": refused,
-    }
+    runs: dict[str, list[int]] = {RULES: [], _TARGETS: [], LABELS: []}
+    refused: set[int] = set()
+    instances = 0
+    for sheet, labels, uses in list_instances(source, target, links, settings, refused):
+        size = labels.size[0]
+        nodes, instances = labels.counts[:size].astype(np.int64), instances + int(uses[:size].sum())
+        columns = {KEY: labels.keys[:size], "text": labels.strings(), "nodes": nodes}
+        tables = *as_runs(sheet), summed(pa.table(columns | {COUNT: uses[:size]}))
+        for (kind, sizes), run in zip(runs.items(), tables, strict=True):
+            sizes.append(write_run(run, run_path(folder, len(sizes), kind)))
+    places = [[table[name][row].as_py() for name in ("pair", "line")] for row in refused]
+    return {**runs, "instances": instances, "refused": places}
 
 
 def _write_labels(folder: Path, path: Path) -> None:

@@ -14,11 +14,12 @@ import numpy as np
 from ..kernels import Struct, in_place, inlined
 from ..rows import Rows
 from ..shuffle import TASK_ROWS
+from .ledger import Ledger, enter, new_ledger, written
 from .partners import MAX_PARTNERS, PARTNERS, choose_one_each, find_partners
 from .records import MAX_WORDS
 from .settings import Scheme, Settings
 from .spans import NODES, NONE, PLAIN, SAMT, add_long_partners, add_nodes, add_phrases, begin
-from .spelling import FACTS, Half, Sheet, put_labels, spell
+from .spelling import FACTS, Half, Sheet, put_labels, record
 
 #: The most that one sentence pair may yield, and the most choices that it may take.
 MAX_INSTANCES, MAX_BYTES, MAX_STEPS = 500_000, 10**8, 10**8
@@ -34,72 +35,72 @@ _LIMITS = np.dtype(
 )
 #: The gap chosen at one depth, and the source symbols up to its end.
 _CHOICE = np.dtype([("number", np.int64), ("symbols", np.int64)])
-#: What has been written, and how far the pair at hand may go.
-_USE = np.dtype(
-    [(name, np.int64) for name in ("rules", "lefts", "steps", "last_rule", "last_byte")]
-)
-LEFT_SIDE = np.dtype([("label", np.uint64), ("instances", np.int64)])
+#: What the pair at hand may still use.
+_BUDGET = np.dtype([(name, np.int64) for name in ("instances", "steps", "last_byte")])
 
 
 class Batch(NamedTuple):
-    """The instances of some sentence pairs, and a row for each pair of partners in them."""
+    """The rules of some sentence pairs, and the labels of their pairs of partners."""
 
-    facts: np.ndarray
-    text: Rows
-    lefts: np.ndarray
-    left_text: Rows
-    #: The sentence pairs that went past a limit, and gave nothing.
-    refused: np.ndarray
+    rules: Sheet
+    labels: Ledger
+    #: The instances with each label as their left side.
+    label_uses: np.ndarray
 
 
 class _Room(NamedTuple):
     limits: np.ndarray
-    use: np.ndarray
+    budget: np.ndarray
     partners: np.ndarray
     below: np.ndarray
     gaps: np.ndarray
     choices: np.ndarray
     fewest: np.ndarray
-    lefts: np.ndarray
-    left_text: Rows
 
 
 def side_kind(settings: Settings, labelled: bool) -> int:
     return PLAIN if not labelled else SAMT if settings.by_spans else NODES
 
 
-def list_instances(source: Half, target: Half, links: Rows, settings: Settings) -> Iterator[Batch]:
-    """There is at least one batch, and each is overwritten by the next."""
+def list_instances(
+    source: Half, target: Half, links: Rows, settings: Settings, refused: set[int]
+) -> Iterator[Batch]:
+    """There is at least one batch, and each is overwritten by the next.
+
+    The sentence pairs that go past a limit give nothing, and are added to `refused`.
+    """
     rows, size = TASK_ROWS + MAX_INSTANCES + 1, _BATCH_BYTES + MAX_BYTES + _SLACK_BYTES
     sheet = Sheet(
+        new_ledger(rows, size),
         np.empty(rows, FACTS),
-        Rows(np.zeros(rows + 1, np.int32), np.empty(size, np.uint8)),
-        *np.zeros((2, MAX_WORDS), np.int64),
+        np.empty(rows, np.uint64),
+        *np.zeros((4, MAX_WORDS), np.int64),
+        np.empty((links.lengths().max(initial=0), 2), np.int64),  # type: ignore[call-arg]
     )
+    most_labels = TASK_ROWS + MAX_PARTNERS
+    batch = Batch(sheet, new_ledger(most_labels, size), np.empty(most_labels, np.int64))
     room = _Room(
         _limits(settings),
-        np.zeros(1, _USE),
+        np.zeros(1, _BUDGET),
         np.empty(MAX_PARTNERS, PARTNERS),
         np.empty(MAX_PARTNERS, PARTNERS),
         np.empty(MAX_WORDS, PARTNERS),
         np.empty(MAX_WORDS + 1, _CHOICE),
         np.empty(MAX_WORDS + 1, np.int64),
-        np.empty(rows, LEFT_SIDE),
-        Rows(np.zeros(rows + 1, np.int32), np.empty(size, np.uint8)),
     )
-    start, refused = 0, np.zeros(links.size, np.bool_)
-    while True:
-        stop = _fill(sheet, room, source, target, links, start, refused)
-        rules, lefts = room.use["rules"][0], room.use["lefts"][0]
-        yield Batch(
-            sheet.facts[:rules],
-            sheet.text.part(0, rules),
-            room.lefts[:lefts],
-            room.left_text.part(0, lefts),
-            start + np.flatnonzero(refused[start:stop]),
-        )
-        if (start := stop) == links.size:
-            return
+    waiting, is_due = np.arange(links.size), True
+    while is_due:
+        taken, is_sound = _fill(batch, room, source, target, links, waiting)
+        if is_sound:
+            yield batch
+            waiting, is_due = waiting[taken:], taken < len(waiting)
+        else:
+            # Its instances are in the counts, so the batch starts again without it.
+            refused.add(int(waiting[taken]))
+            waiting = np.delete(waiting, taken)
+        if is_due:
+            sheet.ledger.clear()
+            batch.labels.clear()
 
 
 def _limits(settings: Settings) -> np.ndarray:
@@ -114,29 +115,21 @@ def _limits(settings: Settings) -> np.ndarray:
 
 @in_place
 def _fill(
-    sheet: Sheet,
-    room: _Room,
-    source: Half,
-    target: Half,
-    links: Rows,
-    row: int,
-    refused: np.ndarray,
-) -> int:
-    """Take sentence pairs from `row` on until the batch is full, and return the next."""
-    use = room.use[0]
-    use.rules = use.lefts = 0
-    while row < len(refused) and max(use.rules, use.lefts) < room.limits[0].batch:
-        rules, lefts = use.rules, use.lefts
-        written = max(sheet.text.offsets[rules], room.left_text.offsets[lefts])
-        if written > _BATCH_BYTES:
-            break
-        use.steps, use.last_rule, use.last_byte = 0, rules + MAX_INSTANCES, written + MAX_BYTES
+    batch: Batch, room: _Room, source: Half, target: Half, links: Rows, rows: np.ndarray
+) -> tuple[int, bool]:
+    """Take sentence pairs until the batch is full or one goes past a limit. Say how many fitted."""
+    budget, rules, labels = room.budget[0], batch.rules.ledger, batch.labels
+    for taken in range(len(rows)):
+        size, row = max(written(rules), written(labels)), rows[taken]
+        if size > _BATCH_BYTES or max(rules.size[0], labels.size[0]) >= room.limits[0].batch:
+            return taken, True
+        budget.instances, budget.steps = MAX_INSTANCES, MAX_STEPS
+        budget.last_byte = size + MAX_BYTES
         own = links.values[links.offsets[row] : links.offsets[row + 1]]
         count = _pair_up(room, source, target, own, row)
-        if count == NONE or not _list_pair(sheet, room, source, target, own, count):
-            use.rules, use.lefts, refused[row] = rules, lefts, True
-        row += 1
-    return row
+        if count == NONE or not _list_pair(batch, room, source, target, own, count):
+            return taken, False
+    return len(rows), True
 
 
 @in_place
@@ -167,14 +160,19 @@ def _pair_up(room: _Room, source: Half, target: Half, links: np.ndarray, row: in
 
 @in_place
 def _list_pair(
-    sheet: Sheet, room: _Room, source: Half, target: Half, links: np.ndarray, count: int
+    batch: Batch, room: _Room, source: Half, target: Half, links: np.ndarray, count: int
 ) -> bool:
     """Return whether the pair kept within the limits."""
-    use, limits, text = room.use[0], room.limits[0], room.left_text
+    budget, limits, labels = room.budget[0], room.limits[0], batch.labels
     kinds = source.side.state[0].kind, target.side.state[0].kind
     first = 0
     for number in range(count):
-        left, before = room.partners[number], use.rules
+        left = room.partners[number]
+        label = enter(labels, left.label)
+        if labels.counts[label] == 1:
+            offsets, out = labels.text
+            at, batch.label_uses[label] = np.int64(offsets[label]), 0
+            offsets[label + 1] = put_labels(out, at, source.side, target.side, left)
         if left.start != room.partners[first].start:
             first = number
         below = room.below[: _find_below(room, kinds, room.partners[first:count], left)]
@@ -183,20 +181,16 @@ def _list_pair(
         while depth != NONE:
             gaps = room.gaps[:depth]
             if _is_rule(limits, left, gaps):
-                spell(sheet, use.rules, source, target, links, left, gaps)
-                use.rules += 1
-            written = max(sheet.text.offsets[use.rules], text.offsets[use.lefts])
-            if use.rules > use.last_rule or written > use.last_byte or use.steps > MAX_STEPS:
+                record(batch.rules, source, target, links, left, gaps)
+                batch.label_uses[label] += 1
+                budget.instances -= 1
+            size = max(written(batch.rules.ledger), written(labels))
+            if min(budget.instances, budget.steps, budget.last_byte - size) < 0:
                 return False
             if limits.minimal:
                 depth = NONE if depth else _highest(below, room.gaps)
             else:
                 depth = _advance(room, left, below, depth)
-        room.lefts[use.lefts].label = left.label
-        room.lefts[use.lefts].instances = use.rules - before
-        at = np.int64(text.offsets[use.lefts])
-        text.offsets[use.lefts + 1] = put_labels(text.values, at, source.side, target.side, left)
-        use.lefts += 1
     return True
 
 
@@ -205,7 +199,7 @@ def _find_below(room: _Room, kinds: tuple[int, int], pairs: np.ndarray, left: St
     count = 0
     for number in range(len(pairs)):
         pair = pairs[number]
-        room.use[0].steps += 1
+        room.budget[0].steps -= 1
         if pair.start >= left.stop:
             break
         if pair.stop > left.stop or pair.low < left.low or pair.high > left.high:
@@ -243,7 +237,7 @@ def _advance(room: _Room, left: Struct, below: np.ndarray, depth: int) -> int:
         word = gaps[depth - 1].stop if depth else left.start
         while number < len(below) and depth < limits.gaps:
             gap, number = below[number], number + 1
-            room.use[0].steps += 1
+            room.budget[0].steps -= 1
             symbols = choices[depth].symbols + gap.start - word + 1
             if symbols > limits.rule:
                 break
@@ -279,7 +273,7 @@ def _highest(below: np.ndarray, gaps: np.ndarray) -> int:
 
 @inlined
 def _is_rule(limits: Struct, left: Struct, gaps: np.ndarray) -> bool:
-    source, target = np.int64(left.stop - left.start), np.int64(left.high - left.low)
+    source, target = left.stop - left.start, left.high - left.low
     if not len(gaps):
         return max(source, target) <= limits.phrase
     for number in range(len(gaps)):

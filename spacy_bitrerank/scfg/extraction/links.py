@@ -38,7 +38,7 @@ def _scan(text: Rows, offsets: np.ndarray, keys: np.ndarray) -> tuple[int, int]:
     """Return the row and the place of the first fault. With none, the row is past the last."""
     count, chars = 0, text.values
     for row in range(len(offsets) - 1):
-        place, stop = np.int64(text.offsets[row]), np.int64(text.offsets[row + 1])
+        place, stop = text.offsets[row], text.offsets[row + 1]
         while place < stop:
             if chars[place] == SPACE:
                 place += 1
@@ -60,7 +60,7 @@ def _number(chars: np.ndarray, start: int, stop: int) -> tuple[int, int]:
     """Its value, or -1, and its end."""
     value, place = 0, start
     while place < min(stop, start + _MAX_DIGITS) and ZERO <= chars[place] <= ZERO + 9:
-        value, place = 10 * value + np.int64(chars[place]) - ZERO, place + 1
+        value, place = 10 * value + (chars[place] - ZERO), place + 1
     return value if place > start else -1, place
 
 
@@ -75,7 +75,7 @@ def _sort_distinct(keys: np.ndarray, start: int, stop: int) -> int:
             while hole - gap >= start and keys[hole - gap] > key:
                 keys[hole], hole = keys[hole - gap], hole - gap
             keys[hole] = key
-    end = np.int64(start)
+    end = start
     for place in range(start, stop):
         if end == start or keys[place] != keys[end - 1]:
             keys[end], end = keys[place], end + 1

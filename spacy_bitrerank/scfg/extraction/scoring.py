@@ -1,8 +1,8 @@
 """Counting instances into rules, and giving those their features.
 
-Rules pass through the shuffle twice. Grouped by target side, they are counted and get all that is
-conditioned on that side. Grouped by source side, they get the rest and are written. Probabilities
-are natural logarithms of relative frequencies, and "labels" means the left side.
+Rules are grouped by source side, where they are counted, scored and written. Only their hashes go
+the long way, to be summed by target side and then rejoin them. Probabilities are natural logarithms
+of relative frequencies, and "labels" means the left side.
 """
 
 from pathlib import Path
@@ -16,8 +16,8 @@ from ..rows import Rows
 from ..shuffle import KEY, Share, run_path, stable_order, write_run
 from ..strings import TAB, as_bytes, as_strings, mix
 from ..table import COUNT, TEXT, write_part
-from ..tally import group, look_up, totals
-from .spelling import FACTS
+from ..tally import group, look_up, numbers, totals
+from .spelling import FACTS, Sheet
 
 PART = "part.parquet"
 FEATURES = (
@@ -39,54 +39,56 @@ FEATURES = (
 _mix = mix.py_func  # type: ignore[attr-defined]
 
 
-def merged_instances(facts: np.ndarray, text: Rows) -> pa.Table:
-    """A run with a row for each distinct rule and links."""
-    ids, firsts = group(_variants(facts))
-    order = stable_order(facts["target"][firsts])
-    rows = firsts[order]
-    return _run(facts, as_strings(text), rows, "target", {COUNT: np.bincount(ids)[order]})
-
-
-def count_by_target(folder: Path, share: Share) -> dict[str, Any]:
-    table = share.read()
-    facts, counts = _facts(table), table[COUNT].to_numpy()
-    # A rule takes its most frequent links, and with them its lexical weights.
-    variants, firsts = group(_variants(facts))
-    facts, counts = facts.take(firsts), np.bincount(variants, counts)
-    rules, _ = group(_mix(facts["sides"], facts["label"]))
-    votes = counts.astype(np.uint64) << np.uint64(32) | facts["links"]
-    best = np.zeros(len(votes), np.uint64)
-    np.maximum.at(best, rules, votes)
-    rows = np.flatnonzero(votes == best[rules])
-    rows = rows[stable_order(facts["source"][rows])]
-    sums = {
-        COUNT: np.bincount(rules, counts)[rules],
-        "sides": totals(facts["sides"], counts),
-        "target": totals(facts["target"], counts),
-        "labelled_target": totals(_mix(facts["target"], facts["label"]), counts),
+def as_runs(sheet: Sheet) -> tuple[pa.Table, pa.Table]:
+    """The rules in the order of their source sides, and what is to be summed by target side."""
+    size = sheet.ledger.size[0]
+    order = stable_order(sheet.sources[:size])
+    facts, sources, counts = (
+        sheet.facts.take(order),
+        sheet.sources[order],
+        sheet.ledger.counts[order],
+    )
+    packed = pa.Array.from_buffers(pa.binary(FACTS.itemsize), size, [None, pa.py_buffer(facts)])
+    rules = {
+        KEY: sources,
+        "facts": packed,
+        "text": sheet.ledger.strings().take(order),
+        COUNT: counts,
     }
-    columns = {name: values[rows] for name, values in sums.items()}
-    run = _run(_facts(table), table["text"], firsts[rows], "source", columns)
-    return {"runs": [write_run(run, run_path(folder))]}
+    targets = {KEY: facts["target"], "label": facts["label"], "source": sources, COUNT: counts}
+    return pa.table(rules), _sorted(targets)
 
 
-def score_by_source(folder: Path, share: Share, label_tally: Path) -> None:
-    table = share.read()
-    count, sources = table[COUNT].to_numpy(), group(table[KEY].to_numpy())[0]
+def sum_by_target(folder: Path, share: Share) -> dict[str, Any]:
+    targets, labels, sources, counts = (column.to_numpy() for column in share.read().columns)
+    labelled = _mix(targets, labels)
+    sums = {"target": totals(targets, counts), "labelled_target": totals(labelled, counts)}
+    # Exact up to 16 million, and beyond that as exact as the features.
+    run = {KEY: sources, "labelled": labelled} | {n: v.astype(np.float32) for n, v in sums.items()}
+    return {"runs": [write_run(_sorted(run), run_path(folder))]}
+
+
+def score_by_source(folder: Path, rules: Share, by_target: Share, label_tally: Path) -> None:
+    table, sums = rules.read(), by_target.read()
+    facts = np.frombuffer(table["facts"].chunk(0).buffers()[1], FACTS, len(table))
+    rows, count = _distinct_rules(facts, table[COUNT].to_numpy())
+    sources = numbers(table[KEY].to_numpy()[rows])
     order = stable_order(~count.astype(np.uint64) << np.uint64(32))
     order = order[stable_order(sources[order].astype(np.uint64) << np.uint64(32))]
-    facts, count, sources = _facts(table).take(order), count[order], sources[order]
-    sides, target, labelled_target = (
-        table[name].to_numpy()[order] for name in ("sides", "target", "labelled_target")
-    )
-    source = np.bincount(sources, count)[sources]
+    rows, count, sources = rows[order], count[order], sources[order]
+    facts = facts.take(rows)
+
+    partners = _rows_of(sums["labelled"].to_numpy(), _mix(facts["target"], facts["label"]))
+    target, labelled_target = (sums[n].to_numpy()[partners] for n in ("target", "labelled_target"))
+    source, sides = np.bincount(sources, count)[sources], totals(facts["sides"], count)
     ratios = {
         "target_given_source": sides / source,
         "source_given_target": sides / target,
         "labelled_target_given_source": count / source,
         "labelled_source_given_target": count / target,
         "labels_given_sides": count / sides,
-        "labels_given_source": totals(_mix(facts["source"], facts["label"]), count) / source,
+        "labels_given_source": totals(_mix(facts["label"], sources.astype(np.uint64)), count)
+        / source,
         "labels_given_target": labelled_target / target,
         "sides_given_labels": count / look_up(label_tally, facts["label"]),
     }
@@ -98,7 +100,7 @@ def score_by_source(folder: Path, share: Share, label_tally: Path) -> None:
         "abstract": ~facts["has_words"],
         "target_words": facts["words"],
     }
-    text = dict(zip(TEXT, split_columns(table["text"], order, len(TEXT)), strict=True))
+    text = dict(zip(TEXT, split_columns(table["text"], rows, len(TEXT)), strict=True))
     write_part(pa.table(text | {COUNT: count.astype(np.int64)} | features), folder / PART)
 
 
@@ -123,19 +125,27 @@ def _split(text: Rows, order: np.ndarray, offsets: np.ndarray, values: np.ndarra
             offsets[column, row + 1], place = at, place + one
 
 
-def _variants(facts: np.ndarray) -> np.ndarray:
-    return _mix(_mix(facts["sides"], facts["label"]), facts["links"])
-
-
-def _run(
-    facts: np.ndarray, text: pa.Array, rows: np.ndarray, key: str, counts: dict[str, np.ndarray]
-) -> pa.Table:
-    taken = facts.take(rows)
-    packed = pa.Array.from_buffers(
-        pa.binary(FACTS.itemsize), len(rows), [None, pa.py_buffer(taken)]
+def _distinct_rules(facts: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each rule its count, and the row of its most frequent links and their weights."""
+    keys = _mix(facts["sides"], facts["label"])
+    rules = numbers(keys)
+    votes = (
+        totals(keys + facts["links"], counts).astype(np.uint64) << np.uint64(32) | facts["links"]
     )
-    return pa.table({KEY: taken[key], "facts": packed, "text": text.take(rows)} | counts)
+    sums = np.bincount(rules, counts)
+    best, rows = np.zeros(len(sums), np.uint64), np.empty(len(sums), np.int64)
+    np.maximum.at(best, rules, votes)
+    winners = np.flatnonzero(votes == best[rules])
+    rows[rules[winners]] = winners
+    return rows, sums
 
 
-def _facts(table: pa.Table) -> np.ndarray:
-    return np.frombuffer(table["facts"].chunk(0).buffers()[1], FACTS, len(table))
+def _rows_of(keys: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """For each wanted key, a row that has it."""
+    ids, firsts = group(np.concatenate([keys, wanted]))
+    return firsts[ids[len(keys) :]]
+
+
+def _sorted(columns: dict[str, np.ndarray]) -> pa.Table:
+    order = stable_order(columns[KEY])
+    return pa.table({name: values[order] for name, values in columns.items()})

@@ -13,7 +13,7 @@ import pyarrow as pa
 
 from ..kernels import in_place, inlined
 from ..rows import Rows
-from ..strings import SPACE, as_bytes, hash_bytes, put_byte
+from ..strings import PADDING, SPACE, as_bytes, hash_bytes, put_byte
 from ..table import ESCAPE
 from . import records
 from .records import MAX_WORDS
@@ -55,12 +55,11 @@ class Sentences(NamedTuple):
 def read_sentences(texts: pa.Array | pa.ChunkedArray, trees: bool, strip_tags: bool) -> Sentences:
     text = as_bytes(texts)
     size = int(text.offsets[-1] - text.offsets[0]) + text.size
-    # Room that is never written to costs no memory.
     found = Sentences(
         text,
-        Rows(np.zeros(text.size + 1, np.int32), np.empty(size, np.uint64)),
-        Rows(np.zeros(size + 1, np.int32), np.empty(2 * size, np.uint8)),
-        Rows(np.zeros(text.size + 1, np.int32), np.empty(size // 2, NODE)),
+        Rows.room(text.size, size, np.uint64),
+        Rows.room(size, 2 * size + PADDING, np.uint8),
+        Rows.room(text.size, size // 2, NODE),
         np.zeros(text.size, np.uint8),
     )
     _read_all(found, np.empty(MAX_NODES, NODE), trees, strip_tags)

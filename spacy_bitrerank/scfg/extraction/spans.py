@@ -219,7 +219,7 @@ def _add(side: Side, other: Side, start: int, stop: int) -> bool:
 @in_place
 def _append_label(side: Side, chars: np.ndarray, node: Struct, sign: int) -> None:
     state = side.state[0]
-    if state.bytes + node.label_end - node.label + 2 * MAX_SPANS < len(side.labels):
+    if state.bytes + node.label_end - node.label + 3 * MAX_SPANS < len(side.labels):
         state.bytes = put(side.labels, state.bytes, chars, node.label, node.label_end)
         _end_label(side, sign)
     else:

@@ -1,21 +1,21 @@
-"""Writing down one instance of a rule: its text, its hashes and its lexical weights."""
+"""Writing down one instance of a rule: its hashes and, if it is new, its text and weights."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from ..kernels import Struct, inlined
-from ..rows import Rows
-from ..strings import SEED, SPACE, TAB, hash_bytes, mix, put, put_byte, put_number
+from ..strings import SEED, SPACE, TAB, mix, put_byte, put_number, put_padded
+from .ledger import Ledger, enter
 from .sentences import Sentences
 from .spans import Side
 
 _LEFT, _RIGHT, _HYPHEN = b"[]-"
 
-#: `source` and `target` are hashes of the two sides with the labels of their gaps, and `sides` of
-#: both with the order of the gaps. `label` is that of the left side.
+#: `target` is a hash of that side with the labels of its gaps, `sides` of both sides with the order
+#: of the gaps, and `label` of the left side.
 FACTS = np.dtype(
-    [(name, np.uint64) for name in ("source", "target", "sides", "label")]
+    [(name, np.uint64) for name in ("target", "sides", "label")]
     + [("links", np.uint32), ("lexical_source", np.float32), ("lexical_target", np.float32)]
     + [("words", np.int16), ("has_gaps", np.bool_), ("has_words", np.bool_)]
 )
@@ -32,63 +32,63 @@ class Half(NamedTuple):
 
 
 class Sheet(NamedTuple):
-    """Where instances go. Each text is the columns of `table.TEXT`, each ended by a tab."""
+    """Distinct rules, or the same with other links. A text is `table.TEXT`, with tabs after."""
 
+    ledger: Ledger
     facts: np.ndarray
-    text: Rows
-    #: For each target word, its place in the rule at hand and the gap that starts there.
+    #: The hash of each source side.
+    sources: np.ndarray
+    #: Each side of the rule at hand, as places of words and as `~number` of gaps.
+    source_symbols: np.ndarray
+    target_symbols: np.ndarray
+    #: For each target word, its place in that rule, and one more than the gap that starts there.
     places: np.ndarray
     gap_at: np.ndarray
+    #: The links of that rule, as places among its symbols.
+    links: np.ndarray
 
 
 @inlined
-def spell(
-    sheet: Sheet,
-    row: int,
-    source: Half,
-    target: Half,
-    links: np.ndarray,
-    left: Struct,
-    gaps: np.ndarray,
+def record(
+    sheet: Sheet, source: Half, target: Half, links: np.ndarray, left: Struct, gaps: np.ndarray
 ) -> None:
-    """Write the rule whose left side and gaps are these partners. The gaps are in source order."""
-    out, facts = sheet.text.values, sheet.facts[row]
-    at = put_labels(out, np.int64(sheet.text.offsets[row]), source.side, target.side, left)
-    at, source_hash, source_weight, source_words = _source_side(out, at, source, left, gaps)
+    """Count the rule whose left side and gaps are these partners. The gaps are in source order."""
+    ours, theirs = sheet.source_symbols, sheet.target_symbols
+    ours, theirs = ours[: _lay_source(ours, left, gaps)], theirs[: _lay_target(sheet, left, gaps)]
+    source_hash, target_hash = _hash(ours, source, gaps), _hash(theirs, target, gaps)
+    sides, pattern, n_links = mix(source_hash, target_hash), SEED, 0
+    for place in range(len(theirs)):
+        if theirs[place] < 0:
+            sides = mix(sides, np.uint64(theirs[place]))
+    for place in range(len(ours)):
+        if ours[place] >= 0:
+            words = source.side.places
+            for link in range(words[ours[place]].before, words[ours[place] + 1].before):
+                partner = sheet.places[links[link, 1]]
+                sheet.links[n_links, 0], sheet.links[n_links, 1] = place, partner
+                pattern, n_links = mix(pattern, np.uint64(place << 16 | partner)), n_links + 1
+    row = enter(sheet.ledger, mix(mix(sides, left.label), pattern))
+    if sheet.ledger.counts[row] > 1:
+        return
+    facts, sheet.sources[row] = sheet.facts[row], source_hash
+    facts.target, facts.sides, facts.label, facts.links = target_hash, sides, left.label, pattern
+    facts.lexical_source, facts.lexical_target = _weight(ours, source), _weight(theirs, target)
+    facts.words, facts.has_gaps = len(theirs) - len(gaps), len(gaps) > 0
+    facts.has_words = len(ours) + len(theirs) > 2 * len(gaps)
 
-    for number in range(len(gaps)):
-        sheet.gap_at[gaps[number].low] = number + 1
-    words, spellings = target.sentences.words.values, target.sentences.spellings
-    first, word = target.side.state[0].first_word, np.int64(left.low)
-    target_hash, order, weight, place = SEED, source_hash, 0.0, 0
-    while word < left.high:
-        number = sheet.gap_at[word]
-        if number:
-            gap, sheet.gap_at[word] = gaps[number - 1], 0
-            at, word = _put_gap(out, at, number), gap.high
-            target_hash, order = mix(target_hash, gap.label), mix(order, np.uint64(number))
-        else:
-            at = _put_word(out, at, spellings, first + word)
-            target_hash = mix(target_hash, words[first + word])
-            weight += target.weights[first + word]
-            sheet.places[word], word = place, word + 1
-        place += 1
-    out[at - 1] = TAB
-
+    offsets, out = sheet.ledger.text
+    at = put_labels(out, np.int64(offsets[row]), source.side, target.side, left)
+    at = _put_side(out, _put_side(out, at, ours, source), theirs, target)
     for number in range(len(gaps)):
         at = _put_label(out, at, source.side, gaps[number].source)
     at = _end_column(out, at)
     for number in range(len(gaps)):
         at = _put_label(out, at, target.side, gaps[number].target)
     at = _end_column(out, at)
-    end = _put_links(out, at, source.side.places, sheet.places, links, left, gaps)
-    sheet.text.offsets[row + 1] = end
-
-    facts.source, facts.target, facts.sides = source_hash, target_hash, mix(order, target_hash)
-    facts.label, facts.links = left.label, hash_bytes(out, at, end)
-    facts.lexical_source, facts.lexical_target = source_weight, weight
-    facts.words, facts.has_gaps = place - len(gaps), len(gaps) > 0
-    facts.has_words = source_words + facts.words > 0
+    for link in range(n_links):
+        at = put_byte(out, put_number(out, at, sheet.links[link, 0]), _HYPHEN)
+        at = put_byte(out, put_number(out, at, sheet.links[link, 1]), SPACE)
+    offsets[row + 1] = _end_column(out, at)
 
 
 @inlined
@@ -98,59 +98,66 @@ def put_labels(out: np.ndarray, at: int, source: Side, target: Side, pair: Struc
 
 
 @inlined
-def _source_side(
-    out: np.ndarray, at: int, source: Half, left: Struct, gaps: np.ndarray
-) -> tuple[int, np.uint64, float, int]:
-    words, spellings = source.sentences.words.values, source.sentences.spellings
-    first, word = source.side.state[0].first_word, np.int64(left.start)
-    state, weight, n_words, number = SEED, 0.0, 0, 0
+def _lay_source(symbols: np.ndarray, left: Struct, gaps: np.ndarray) -> int:
+    word, place, number = left.start, 0, 0
     while word < left.stop:
         if number < len(gaps) and gaps[number].start == word:
-            state, word = mix(state, gaps[number].label), gaps[number].stop
-            at, number = _put_gap(out, at, number + 1), number + 1
+            symbols[place], word, number = ~number, gaps[number].stop, number + 1
         else:
-            at = _put_word(out, at, spellings, first + word)
-            state, weight = mix(state, words[first + word]), weight + source.weights[first + word]
-            word, n_words = word + 1, n_words + 1
-    return _end_column(out, at), state, weight, n_words
+            symbols[place], word = word, word + 1
+        place += 1
+    return place
 
 
 @inlined
-def _put_links(
-    out: np.ndarray,
-    at: int,
-    source: np.ndarray,
-    target_places: np.ndarray,
-    links: np.ndarray,
-    left: Struct,
-    gaps: np.ndarray,
-) -> int:
-    start, shift = left.start, np.int64(left.start)
-    for number in range(len(gaps) + 1):
-        stop = gaps[number].start if number < len(gaps) else left.stop
-        for link in range(source[start].before, source[stop].before):
-            at = put_byte(out, put_number(out, at, links[link, 0] - shift), _HYPHEN)
-            at = put_byte(out, put_number(out, at, target_places[links[link, 1]]), SPACE)
-        if number < len(gaps):
-            start = gaps[number].stop
-            shift += start - stop - 1
+def _lay_target(sheet: Sheet, left: Struct, gaps: np.ndarray) -> int:
+    for number in range(len(gaps)):
+        sheet.gap_at[gaps[number].low] = number + 1
+    word, place = left.low, 0
+    while word < left.high:
+        number, sheet.gap_at[word], sheet.places[word] = sheet.gap_at[word] - 1, 0, place
+        if number >= 0:
+            sheet.target_symbols[place], word = ~number, gaps[number].high
+        else:
+            sheet.target_symbols[place], word = word, word + 1
+        place += 1
+    return place
+
+
+@inlined
+def _hash(symbols: np.ndarray, half: Half, gaps: np.ndarray) -> np.uint64:
+    state, words, first = SEED, half.sentences.words.values, half.side.state[0].first_word
+    for place in range(len(symbols)):
+        symbol = symbols[place]
+        state = mix(state, words[first + symbol] if symbol >= 0 else gaps[~symbol].label)
+    return state
+
+
+@inlined
+def _weight(symbols: np.ndarray, half: Half) -> float:
+    total = 0.0
+    for place in range(len(symbols)):
+        if symbols[place] >= 0:
+            total += half.weights[half.side.state[0].first_word + symbols[place]]
+    return total
+
+
+@inlined
+def _put_side(out: np.ndarray, at: int, symbols: np.ndarray, half: Half) -> int:
+    offsets, spellings = half.sentences.spellings
+    for place in range(len(symbols)):
+        if symbols[place] >= 0:
+            word = half.side.state[0].first_word + symbols[place]
+            at = put_padded(out, at, spellings, offsets[word], offsets[word + 1])
+        else:
+            at = put_number(out, put_byte(out, at, _LEFT), -symbols[place])
+            at = put_byte(out, put_byte(out, at, _RIGHT), SPACE)
     return _end_column(out, at)
 
 
 @inlined
-def _put_word(out: np.ndarray, at: int, spellings: Rows, word: int) -> int:
-    return put(out, at, spellings.values, spellings.offsets[word], spellings.offsets[word + 1])
-
-
-@inlined
-def _put_gap(out: np.ndarray, at: int, number: int) -> int:
-    at = put_number(out, put_byte(out, at, _LEFT), number)
-    return put_byte(out, put_byte(out, at, _RIGHT), SPACE)
-
-
-@inlined
 def _put_label(out: np.ndarray, at: int, side: Side, span: int) -> int:
-    return put(out, at, side.labels, side.spans[span].label, side.spans[span].label_end)
+    return put_padded(out, at, side.labels, side.spans[span].label, side.spans[span].label_end)
 
 
 @inlined

@@ -38,7 +38,7 @@ def import_grammar(
             check_width(len(features))
         except ValueError as error:
             raise BitrerankError(f"{name}: {error}.") from None
-        grouped = reduce_runs(job, "Grouping", _group, runs_of(parsed), features)
+        grouped = reduce_runs(job, "Grouping", _group, [runs_of(parsed)], features)
         parts = [folder / part for folder, parts in grouped for part in parts]
         about = {"imported": {"file": Path(name).name, "format": format}}
         return publish(output, {RULES: parts}, features, about)
