@@ -2,7 +2,7 @@
 
 A side matches if its words occur in order within one sentence, each gap covering at least one
 word. Labels play no part. An index lists the sentences of each word and of each pair of adjacent
-words, so a side is tried only where its rarest word or pair occurs, until it first matches. A try
+words, so a side is tried only where its two rarest both occur, until it first matches. A try
 takes one step for each symbol and word of the sentence, in however many ways the gaps might fall.
 """
 
@@ -103,23 +103,32 @@ def check_span(max_span: int | None) -> None:
 
 @in_place
 def _match_all(text: _Text, sides: Rows, starts: np.ndarray, found: np.ndarray) -> None:
-    offsets = text.places.offsets
+    offsets, places = text.places.offsets, text.places.values
     for number in range(len(found)):
         side = sides.values[sides.offsets[number] : sides.offsets[number + 1]]
         if len(side) > text.max_span:
             continue
-        first, last, before = 0, 0, np.int64(_GAP)
+        rarest = second = places[:0]
+        before = np.int64(_GAP)
         for place in range(len(side)):
             word = np.int64(side[place])
             pair = find_pair(text.pairs, _GAP if word == _GAP else before, word)
             if pair == ABSENT:
-                last = first
+                rarest = places[:0]
                 break
-            if place == 0 or offsets[pair + 1] - offsets[pair] < last - first:
-                first, last = offsets[pair], offsets[pair + 1]
+            sentences = places[offsets[pair] : offsets[pair + 1]]
+            if place == 0:
+                rarest = second = sentences
+            elif len(sentences) < len(rarest):
+                rarest, second = sentences, rarest
+            elif place == 1 or len(sentences) < len(second):
+                second = sentences
             before = word
-        for place in range(first, last):
-            if _matches(text, text.places.values[place], side, starts):
+        at = 0
+        for sentence in rarest:
+            while at + 1 < len(second) and second[at] < sentence:
+                at += 1
+            if second[at] == sentence and _matches(text, sentence, side, starts):
                 found[number] = True
                 break
 
