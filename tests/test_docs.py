@@ -7,6 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import duckdb
 import pytest
 import spacy
 
@@ -24,6 +25,18 @@ def test_python_examples_run(page, capsys, monkeypatch):
     monkeypatch.chdir(ROOT)
     exec("\n".join(blocks(page, "python")), {})
     assert "Beijing" in capsys.readouterr().out
+
+
+def test_the_grammar_examples_run(tmp_path, monkeypatch, capsys):
+    shutil.copytree(ROOT / "samples", tmp_path / "samples")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+    page = "docs/grammars.md"
+    listing = subprocess.check_output(["bash", "-ec", blocks(page, "sh")[0]], encoding="utf-8")
+    assert re.search(r"^\[NP::NP].*", (ROOT / page).read_text("utf-8"), re.M)[0] in listing
+    exec(blocks(page, "python")[0], {})
+    assert capsys.readouterr().out.endswith("[('cars', 1)]\n")
+    assert ("N A", "NN JJ", 1) in duckdb.sql(blocks(page, "sql")[0]).fetchall()
 
 
 @pytest.mark.corpora

@@ -32,7 +32,9 @@ def test_imports_point_one_way(layer):
     assert all(RANK.get(name, 0) <= RANK[layer] for name in ours)
 
 
-@pytest.mark.parametrize("module", ["scfg.decoder", "translation.builtin", "cli"])
+@pytest.mark.parametrize(
+    "module", ["scfg.decoder", "translation.builtin", "workflows.grammar", "cli"]
+)
 def test_the_toolkit_and_the_help_need_neither_spacy_nor_torch(module):
     code = f"import sys, spacy_bitrerank.{module}; print({{'spacy', 'torch'}} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"

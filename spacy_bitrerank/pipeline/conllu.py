@@ -163,6 +163,7 @@ def read_conllu(path: str | Path, keep_empty: bool = False) -> Iterator[Sentence
             ):
                 yield _finished(sentence, number - 1) if sentence.rows else sentence
                 sentence = Sentence(file=name)
+            sentence.first_line = 0
             continue
         sentence.first_line = sentence.first_line or number
         if line.startswith("#"):

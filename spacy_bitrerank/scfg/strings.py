@@ -68,14 +68,14 @@ def _copy_block(_context: Any, out: Any, at: Any, text: Any, start: Any) -> Any:
     types = out, at, text, start
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        places = (
+        to, source = (
             builder.gep(
                 context.make_array(types[n])(context, builder, arguments[n]).data,
                 [arguments[n + 1]],
             )
             for n in (0, 2)
         )
-        cgutils.raw_memcpy(builder, *places, cgutils.intp_t(PADDING), 1)
+        cgutils.raw_memcpy(builder, to, source, cgutils.intp_t(PADDING), 1)
 
     return void(*types), build
 
@@ -84,7 +84,7 @@ def _copy_block(_context: Any, out: Any, at: Any, text: Any, start: Any) -> Any:
 def put_padded(out: np.ndarray, at: int, text: np.ndarray, start: int, stop: int) -> int:
     """`put` for arrays with `PADDING` bytes to spare, which takes one step for most words."""
     for step in range(0, stop - start, PADDING):
-        _copy_block(out, at + step, text, start + step)
+        _copy_block(out, at + step, text, start + step)  # type: ignore[call-arg]
     return at + stop - start
 
 

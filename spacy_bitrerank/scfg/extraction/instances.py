@@ -204,6 +204,9 @@ def _find_below(room: _Room, kinds: tuple[int, int], pairs: np.ndarray, left: St
             break
         if pair.stop > left.stop or pair.low < left.low or pair.high > left.high:
             continue
+        # Each way of adding unlinked words to a gap would give it another label.
+        if kinds[1] == SAMT and not pair.is_tight:
+            continue
         # Over the same words, a tree's lower node comes first. A side with no tree may stay put.
         same_source = pair.stop - pair.start == left.stop - left.start
         same_target = pair.high - pair.low == left.high - left.low

@@ -10,7 +10,8 @@ MAX_PARTNERS = 100_000
 #: `source` and `target` number its two spans, and `label` is a hash of both labels.
 PARTNERS = np.dtype(
     [(name, np.int32) for name in ("start", "stop", "low", "high", "source", "target")]
-    + [("label", np.uint64)]
+    + [("label", np.uint64), ("is_tight", np.bool_)],
+    align=True,
 )
 
 
@@ -35,6 +36,8 @@ def find_partners(source: Side, target: Side, out: np.ndarray) -> int:
                         pair, count = out[count], count + 1
                         pair.start, pair.stop, pair.source = start, span.stop, number
                         pair.low, pair.high, pair.target = low, partner.stop, other
+                        reach = partner.low, partner.high, span.low, span.high
+                        pair.is_tight = reach == (start, span.stop, low, partner.stop)
                         pair.label = mix(span.hash, partner.hash)
                     other = partner.next
             number = span.next

@@ -139,6 +139,10 @@ def is_below(low, high):
     return low != high and low[0].is_below(high[0]) and low[1].is_below(high[1])
 
 
+def is_tight(pair, links):
+    return all({s.start, s.stop - 1} <= {link[n] for link in links} for n, s in enumerate(pair))
+
+
 def symbols(words, node, gaps, names):
     found = {place: words[place] for place in range(node.start, node.stop)}
     for gap, name in zip(gaps, names, strict=True):
@@ -162,6 +166,8 @@ def instances(source, target, links, settings):
     most_gaps = settings.max_gaps or (2 if settings.by_spans else 99)
     for left in pairs:
         below = sorted((p for p in pairs if is_below(p, left)), key=lambda pair: pair[0].start)
+        if settings.scheme == "samt":
+            below = [pair for pair in below if is_tight(pair, links)]
         if settings.minimal:
             choices = {(), tuple(p for p in below if not any(is_below(p, q) for q in below))}
         else:
