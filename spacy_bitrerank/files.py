@@ -15,12 +15,18 @@ from typing import Any, TextIO
 from .errors import BitrerankError
 
 STANDARD_STREAM = "-"
-_WORD = re.compile(r"[\S\u00a0\u2007\u202f]+")
+_PLAIN_WORD, _UNBROKEN_WORD = re.compile(r"[^ \t]+"), re.compile(r"[\S\u00a0\u2007\u202f]+")
 
 
 def split_words(line: str) -> list[str]:
-    """The words of tokenised text. A no-break space does not divide them."""
-    return line.split() if line.isascii() else _WORD.findall(line)
+    """The words of tokenised text, counted as aligners count them: between spaces and tabs.
+
+    Other breaking white space, such as U+3000, divides words only in a line without those.
+    """
+    if line.isprintable() or line.isspace():
+        return line.split()
+    words = _PLAIN_WORD.findall(line)
+    return [w.strip() or w for w in words] if len(words) > 1 else _UNBROKEN_WORD.findall(line)
 
 
 def display_name(path: str | Path) -> str:
@@ -36,7 +42,7 @@ def read_lines(path: str | Path) -> Iterator[str]:
             if str(path) == STANDARD_STREAM:
                 stream = open(sys.stdin.fileno(), closefd=False, **text)  # noqa: SIM115
             else:
-                opener: Any = gzip.open if Path(path).suffix == ".gz" else open
+                opener: Any = gzip.open if Path(path).suffix.lower() == ".gz" else open
                 stream = opener(path, "rt", **text)
             for number, line in enumerate(stack.enter_context(stream), 1):
                 if not _is_text(line):
@@ -100,6 +106,8 @@ def replaceable_folder(path: str | Path, marker: str) -> Path:
 
     That shows that it is an earlier output of the same kind and not the user's other work.
     """
+    if str(path) == STANDARD_STREAM or Path.cwd().is_relative_to(Path(path).resolve()):
+        raise BitrerankError(f"{path}: the output is a folder that is replaced. Name a new one.")
     path = Path(path).resolve()
     if path.exists() and not (path / marker).exists() and (path.is_file() or any(path.iterdir())):
         raise BitrerankError(

@@ -9,26 +9,17 @@ other searches only the nodes that lie between its ends.
 from collections.abc import Sequence
 
 import numpy as np
-import pyarrow as pa
 
-from .columns import distinct, label_ids
-from .index import pack, unpack
-
-#: What says which edge a unary rule is.
-EDGE = ("source_label", "target_label", "source_gaps", "target_gaps")
+from .index import Index, pack, unpack
 
 
-def closes_cycle(rules: pa.Table) -> np.ndarray:
-    """Which to drop of some unary rules, given the best first."""
-    sources, targets = (
-        pa.chunked_array(rules[left].chunks + rules[gap].chunks, pa.string())
-        for left, gap in zip(EDGE[:2], EDGE[2:], strict=True)
-    )
-    labels, ids = label_ids(sources, targets)
+def closes_cycle(labels: np.ndarray, gaps: np.ndarray) -> np.ndarray:
+    """Which to drop of some unary rules, given the best first as the numbers of their labels."""
     # Rules on one edge, which differ in their target words, share the fate of the best.
-    edges, rows = distinct(pa.array(pack(*ids.reshape(2, len(rules)))))
-    parents, children = unpack(edges.to_numpy())
-    graph = _Acyclic(len(labels))
+    edges = Index()
+    rows = edges.add(pack(labels, gaps))
+    parents, children = unpack(edges.keys())
+    graph = _Acyclic(max(parents.max(initial=0), children.max(initial=0)) + 1)
     return ~np.fromiter(map(graph.add, parents.tolist(), children.tolist()), np.bool_)[rows]
 
 

@@ -1,25 +1,42 @@
-"""Finding the best derivation of a sentence under a grammar, a language model and weights."""
+"""Translating a sentence under a grammar, a language model and weights."""
 
+import copy
 from collections.abc import Iterable, Mapping, Sequence
-from functools import lru_cache
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from ..errors import BitrerankError
-from .chart import DOT, FIRST_OWN_RULE, JOINING_GLUE, TRIE_ROOT, Chart, Trie, search
-from .cube import GOAL, ITEM, RULE, USAGE, Model, Pool, Rules
-from .derivation import Derivation, Step
-from .grammar import Grammar, Label, Rule, X
-from .index import ABSENT, Index, pack
-from .kernels import in_place
-from .lm import ROOT, UNKNOWN, Automaton, LanguageModel, advance
-from .rows import Rows, numbered
+from .forest import Forest
+from .grammar import Features, Grammar, Label, Rule, X
+from .lm import UNKNOWN, LanguageModel
+from .rows import numbered
+from .search.chart import CELL, DOT, Chart, search
+from .search.pool import (
+    CANDIDATES,
+    DOTS,
+    EDGE,
+    EDGES,
+    FIRST_OWN_RULE,
+    GOAL,
+    ITEM,
+    RULE,
+    USAGE,
+    Model,
+    Pool,
+    Rules,
+)
+from .search.rulebook import UNKNOWN_WORDS, WORDS, Rulebook
 
 #: The features of a rule that the decoder makes for a word that no other rule translates alone.
 PASS_THROUGH = (("pass_through", 1.0),)
-_CACHED_RULES = 10_000
-_FIRST_ROOM = 256
+GLUE = (("glue", 1.0),)
+#: The widest span limit, and the most edges in the chart of one sentence.
+MAX_SPAN, MAX_EDGES = 200, 2**24
+_UNPRUNED = 2**62
+_CACHED_RULES = 20_000
 
 
 class Option(NamedTuple):
@@ -29,11 +46,28 @@ class Option(NamedTuple):
     rule: Rule
 
 
+@dataclass(frozen=True)
+class Conventions:
+    """What a decoder adds to a grammar."""
+
+    #: The labels that can be glued, each with the features of a join. By default all, with `GLUE`.
+    glue: Mapping[Label, Features] | None = None
+    #: Whether the sentence's first piece counts as a join too.
+    glue_first: bool = False
+    #: What stands for the label X of an option or of a word that passes through. All can be glued.
+    open_labels: tuple[Label, ...] = (X,)
+    #: Whether a word can pass through even if a rule translates it.
+    always_pass: bool = False
+    #: What every translation has once.
+    constants: Features = ()
+
+
 class Decoder:
     """Safe to share between threads. A feature that `weights` lacks counts for nothing.
 
-    Beside the rules' features there are `lm`, `words` (of the target), `unknown_words` (to the
-    language model), `glue` (joins) and `pass_through`. Glue accepts every label.
+    Beside the rules' features there are `lm` (to base 10), `words` (of the target), `unknown_words`
+    (to the language model), `glue` and `pass_through`. A `pop_limit` of 0 turns pruning off. Of the
+    unary rules on a cycle, the worst is left out.
     """
 
     def __init__(
@@ -44,194 +78,172 @@ class Decoder:
         *,
         pop_limit: int,
         max_span: int,
+        conventions: Conventions | None = None,
     ) -> None:
-        if min(pop_limit, max_span) < 1:
+        if pop_limit < 0 or not 1 <= max_span <= MAX_SPAN:
             raise BitrerankError(
-                f"The pop limit and the span limit are at least 1, not {pop_limit} and {max_span}."
+                f"The pop limit is at least 0 and the span limit from 1 to {MAX_SPAN}, not "
+                f"{pop_limit} and {max_span}."
             )
-        self.grammar, self.lm, self.weights = grammar, lm, dict(weights)
+        self.grammar, self.lm, self.conventions = grammar, lm, conventions or Conventions()
         self.pop_limit, self.max_span = pop_limit, max_span
+        self._book = Rulebook(grammar, lm)
         self._source_ids = numbered(grammar.source_words)
-        self._label_ids = numbered(grammar.labels)
-        sources = grammar.sources
-        alone = np.unique(sources.values[sources.offsets[:-1][sources.lengths() == 1]])
-        if not sources.lengths().all() or (alone < 0).any():
-            raise BitrerankError("A rule's source side must have a word, or at least two gaps.")
+        self.target_ids = numbered(grammar.target_words)
+        #: The last stands for any other label that an option may have.
+        self.labels = list(dict.fromkeys([*grammar.labels, *self.conventions.open_labels]))
+        self.labels.append(Label("", ""))
+        self._label_ids = numbered(self.labels)
+        joins = self.conventions.glue
+        #: For each label the features of a join, or None.
+        self.joins = [
+            GLUE if joins is None else joins.get(label, () if self._is_open(label) else None)
+            for label in self.labels
+        ]
+        glued = np.array([features is not None for features in self.joins])
+        alone = self._book.symbols[glued[grammar.left_sides[self._book.single]]]
         #: The source words that some rule of the grammar translates alone.
-        self.known_words = frozenset(grammar.source_words[word] for word in alone.tolist())
+        self.known_words = frozenset(grammar.source_words[w] for w in np.unique(alone[alone >= 0]))
+        self.rule = lru_cache(_CACHED_RULES)(grammar.__getitem__)
+        # Guesses that grow on overflow, so any pop limit is affordable.
+        self._room = {DOTS: 4096, CANDIDATES: 512 + 4 * min(pop_limit, 10_000)}
+        self._weigh(weights)
 
-        index, sides = _source_trie(sources)
-        rules, promise = self._scored_rules()
-        self._ranking = np.lexsort((-promise, sides)).astype(np.int32)
-        self._rules = Rules(rules.records[self._ranking], rules.symbols)
-        sides = sides[self._ranking]
-        self._rules.records["has_next"][:-1] = sides[1:] == sides[:-1]
-        firsts = np.flatnonzero(np.diff(sides, prepend=ABSENT))
-        self._trie = Trie(index.slots, np.full(len(index) + 1, ABSENT, np.int32))
-        self._trie.best_rules[sides[firsts]] = firsts
-        self._max_gaps = int(rules.records["gaps"].max(initial=2))
-        self._ranked_rule = lru_cache(_CACHED_RULES)(lambda rank: grammar[self._ranking.item(rank)])
-        self._compiled = lru_cache(_CACHED_RULES)(self._compile)
+    def with_weights(self, weights: Mapping[str, float]) -> "Decoder":
+        other = copy.copy(self)
+        other._weigh(weights)
+        return other
 
-    def __call__(self, words: Sequence[str], options: Iterable[Option] = ()) -> Derivation:
-        if not words:
-            return Derivation(self._weight("lm") * self.lm.score([]), ())
+    def __call__(
+        self,
+        words: Sequence[str],
+        options: Iterable[Option] = (),
+        reference: Sequence[str] | None = None,
+    ) -> Forest:
+        """Search. With a reference, find all its derivations instead, without pruning."""
         max_span = min(self.max_span, len(words))
-        own = self._with_pass_through(words, [o for o in options if len(o.rule.source) <= max_span])
-        own_rules, own_spans = self._own_rules(own, (len(words), max_span + 1, 2))
-        model = Model(self._rules, own_rules, self.lm.automaton, self._weight("lm"))
-        unseen = len(self._source_ids)
-        ids = np.array([self._source_ids.get(word, unseen) for word in words], np.int32)
-        room = _FIRST_ROOM
-        while True:
-            chart = Chart(
-                ids,
-                own_spans,
-                np.zeros_like(own_spans),
-                np.zeros((len(words) + 1, 2), np.int64),
-                np.empty(room, DOT),
-                np.empty(max_span + 2, np.int64),
-            )
-            pool = self._pool(room, len(words) * (max_span + 1))
-            best, score = search(model, self._trie, chart, pool)
-            if not pool.usage["overflow"][0]:
-                return Derivation(score, self._pieces(pool, own, best))
-            room *= 4
+        own = self._own(words, [o for o in options if len(o.rule.source) <= max_span])
+        new_words: dict[str, int] = {}
 
-    def features(self, derivation: Derivation) -> dict[str, float]:
-        """The values whose weighted sum is the derivation's score."""
-        words = [output.word for output in derivation.outputs()]
-        return derivation.rule_features() | {
-            "lm": self.lm.score(words),
-            "words": len(words),
-            "unknown_words": self.lm.encode(words).count(UNKNOWN),
-            "glue": max(len(derivation.pieces) - 1, 0),
-        }
+        def word_id(word: str) -> int:
+            found = self.target_ids.get(word)
+            size = len(self.target_ids)
+            return new_words.setdefault(word, size + len(new_words)) if found is None else found
+
+        cells = np.zeros((len(words), max_span + 1), CELL)
+        records = [(0, GOAL, 0, 1, 1, False), (0, GOAL, 0, 2, 2, False), (0, GOAL, 0, 1, 1, False)]
+        ids, lm_ids, spans = [~0, ~1], [~0, ~1], {}
+        for number, (start, rule) in enumerate(own, FIRST_OWN_RULE):
+            score, label, encoded = self._compiled(rule)
+            records.append((score, label, len(ids), len(ids) + len(encoded), 0, False))
+            ids += map(word_id, rule.target)  # type: ignore[arg-type]
+            lm_ids += encoded
+            spans.setdefault((start, len(rule.source)), [number, number, 0, 0])[1] += 1
+        for span, numbers in spans.items():
+            cells[span] = tuple(numbers)
+        model = Model(
+            self.ranked.rules,
+            Rules(np.array(records, RULE), np.array(ids, np.int32), np.array(lm_ids, np.int32)),
+            self.lm.automaton,
+            self._weight("lm"),
+            self.ranked.unary,
+            self._glue,
+            self.pop_limit if self.pop_limit and reference is None else _UNPRUNED,
+            np.array(list(map(word_id, reference or ())), np.int32),
+            reference is not None,
+        )
+        unseen = len(self._source_ids)
+        source = np.array([self._source_ids.get(word, unseen) for word in words], np.int32)
+        pool, root = self._search(model, source, cells) if words else (None, -1)
+        rules = [rule for _, rule in own]
+        return Forest(self, model, pool, root, rules, list(new_words))
+
+    @cached_property
+    def feature_names(self) -> list[str]:
+        """Those of the grammar and of the decoder. An option may have others."""
+        added = [*PASS_THROUGH, *self.conventions.constants]
+        added += [feature for features in set(self.joins) for feature in features or ()]
+        own = ["lm", "words", "unknown_words", *sorted({name for name, _ in added})]
+        return list(dict.fromkeys([*own, *self.grammar.features]))
+
+    def score(self, features: Features) -> float:
+        return sum(self._weight(name) * value for name, value in features)
 
     def _weight(self, name: str) -> float:
         return float(self.weights.get(name, 0.0))
 
-    def _scored_rules(self) -> tuple[Rules, np.ndarray]:
-        """The rules in the grammar's order, and their scores with a guess at their fluency."""
-        grammar = self.grammar
-        records = np.zeros(len(grammar), RULE)
-        records["label"] = grammar.left_sides
-        records["start"], records["stop"] = (
-            grammar.targets.offsets[:-1],
-            grammar.targets.offsets[1:],
-        )
-        for name, values in grammar.features.items():
-            records["score"] += self._weight(name) * values.astype(np.float32)
-        rules = Rules(records, grammar.targets.values.copy())
-        lm_ids = np.array(self.lm.encode(grammar.target_words), np.int32)
-        weights = self._weight("words"), self._weight("unknown_words"), self._weight("lm")
-        promise = np.empty(len(grammar), np.float32)
-        _score_words(rules, lm_ids, self.lm.automaton, weights, promise)
-        return rules, promise
+    def _is_open(self, label: Label) -> bool:
+        return label in self.conventions.open_labels
+
+    def _weigh(self, weights: Mapping[str, float]) -> None:
+        self.weights = dict(weights)
+        counts = self._book.counts
+        columns = [("words", counts[:, WORDS]), ("unknown_words", counts[:, UNKNOWN_WORDS])]
+        scores = np.zeros(len(self.grammar), np.float32)
+        for name, values in *columns, *self.grammar.features.items():
+            if self._weight(name):
+                scores += np.multiply(values, self._weight(name), dtype=np.float32)
+        # Tables by label have one more entry, at -1, for GOAL.
+        self.ranked = self._book.ranked(scores, self._weight("lm"), len(self.labels) + 1)
+        joining = np.array([-np.inf if j is None else self.score(j) for j in [*self.joins, None]])
+        is_free = np.isfinite(joining) & (not self.conventions.glue_first)
+        self._glue = np.stack([np.where(is_free, 0.0, joining), joining])
+        self._compiled = lru_cache(_CACHED_RULES)(self._compile)
 
     def _compile(self, rule: Rule) -> tuple[float, int, list[int]]:
-        """The score, label and target symbols of an option's rule."""
-        symbols = self.lm.encode(map(str, rule.target))
-        counts = ("words", len(symbols)), ("unknown_words", symbols.count(UNKNOWN))
-        score = sum(self._weight(name) * value for name, value in (*rule.features, *counts))
-        return score, self._label_ids.get(rule.label, len(self._label_ids)), symbols
+        """The score, label and language model's words of an option's rule."""
+        encoded = self.lm.encode(map(str, rule.target))
+        counts = ("words", len(encoded)), ("unknown_words", encoded.count(UNKNOWN))
+        label = self._label_ids.get(rule.label, len(self.labels) - 1)
+        return self.score((*rule.features, *counts)), label, encoded
 
-    def _with_pass_through(self, words: Sequence[str], options: list[Option]) -> list[Option]:
-        covered = {start for start, rule in options if len(rule.source) == 1}
+    def _own(self, words: Sequence[str], options: list[Option]) -> list[Option]:
+        covered = {start for start, rule in options if len(rule.source) == 1 and rule.label == X}
         options += [
-            Option(start, pass_through(word))
+            Option(start, Rule(X, (word,), (word,), ((0, 0, 1.0),), PASS_THROUGH))
             for start, word in enumerate(words)
-            if start not in covered and word not in self.known_words
+            if self.conventions.always_pass or start not in covered and word not in self.known_words
         ]
+        if self.conventions.open_labels != (X,):
+            options = [
+                Option(start, rule._replace(label=label))
+                for start, rule in options
+                for label in (self.conventions.open_labels if rule.label == X else [rule.label])
+            ]
         return sorted(options, key=lambda option: (option.start, len(option.rule.source)))
 
-    def _own_rules(self, options: list[Option], shape: tuple[int, ...]) -> tuple[Rules, np.ndarray]:
-        """The glue rules and the sorted options, and which of them each span has."""
-        symbols = [~0, ~1]
-        records = [(0.0, GOAL, 0, 1, 1, False), (self._weight("glue"), GOAL, 0, 2, 2, False)]
-        ranges: dict[tuple[int, int], list[int]] = {}
-        for number, (start, rule) in enumerate(options, FIRST_OWN_RULE):
-            score, label, target = self._compiled(rule)
-            records.append((score, label, len(symbols), len(symbols) + len(target), 0, False))
-            symbols += target
-            ranges.setdefault((start, len(rule.source)), [number, number])[1] += 1
-        spans = np.zeros(shape, np.int64)
-        for span, numbers in ranges.items():
-            spans[span] = numbers
-        return Rules(np.array(records, RULE), np.array(symbols, np.int32)), spans
-
-    def _pool(self, room: int, n_cells: int) -> Pool:
-        """Room is a guess that the caller raises on overflow, so any pop limit is affordable."""
-        n_candidates = 4 * room
-        pops = min(self.pop_limit, n_candidates + 1)
-        rows = n_candidates + n_cells * min(pops, room // 4)
-        return Pool(
-            np.empty(rows, ITEM),
-            np.empty((rows, self.lm.order - 1), np.int32),
-            np.empty((rows, self._max_gaps), np.int32),
-            np.empty(n_candidates, np.int64),
-            np.empty(pops, np.int64),
-            np.array([(0, 0, n_candidates, 0)], USAGE),
-        )
-
-    def _pieces(self, pool: Pool, own: list[Option], row: int) -> tuple[Step, ...]:
-        rules, lengths = pool.items["rule"], pool.items["length"]
-
-        def step(row: int, start: int) -> Step:
-            number = rules.item(row)
-            rule = self._ranked_rule(number) if number >= 0 else own[~number - FIRST_OWN_RULE].rule
-            children: list[Step] = []
-            position = start
-            for symbol in rule.source:
-                if isinstance(symbol, Label):
-                    children.append(step(pool.children.item(row, len(children)), position))
-                    position = children[-1].stop
-                else:
-                    position += 1
-            return Step(rule, start, position, tuple(children))
-
-        pieces = []
-        while rules[row] == ~JOINING_GLUE:
-            row, last = pool.children[row, :2].tolist()
-            pieces.append(step(last, lengths.item(row)))
-        pieces.append(step(pool.children.item(row, 0), 0))
-        return tuple(reversed(pieces))
-
-
-def pass_through(word: str) -> Rule:
-    return Rule(X, (word,), (word,), ((0, 0, 1.0),), PASS_THROUGH)
-
-
-def _source_trie(sources: Rows) -> tuple[Index, np.ndarray]:
-    """The trie's edges, and the node at which each source side ends."""
-    index, lengths = Index(room=sources.size), sources.lengths()
-    nodes = np.full(sources.size, TRIE_ROOT, np.int32)
-    for depth in range(lengths.max(initial=0)):
-        longer = np.flatnonzero(lengths > depth)
-        symbols = sources.values[sources.offsets[longer] + depth]
-        nodes[longer] = index.add(pack(nodes[longer], symbols)) + 1
-    return index, nodes
-
-
-@in_place
-def _score_words(
-    rules: Rules,
-    lm_ids: np.ndarray,
-    lm: Automaton,
-    weights: tuple[float, float, float],
-    promise: np.ndarray,
-) -> None:
-    """Give the rules the language model's word ids, and all that follows from their target side."""
-    word_weight, unknown_weight, lm_weight = weights
-    for number in range(len(rules.records)):
-        rule, state, fluency = rules.records[number], np.int64(ROOT), 0.0
-        for place in range(rule.start, rule.stop):
-            if rules.symbols[place] < 0:
-                rule.gaps += 1
-                state = np.int64(ROOT)
-            else:
-                word = rules.symbols[place] = lm_ids[rules.symbols[place]]
-                rule.score += word_weight + unknown_weight * (word == UNKNOWN)
-                score, state = advance(lm, state, np.int64(word))
-                fluency += score
-        promise[number] = rule.score + lm_weight * fluency
+    def _search(self, model: Model, words: np.ndarray, cells: np.ndarray) -> tuple[Pool, int]:
+        max_span = cells.shape[1] - 1
+        room = self._room | {EDGES: min((cells.size + 1) * min(model.pop_limit, 256), MAX_EDGES)}
+        own = model.own.records
+        longest = max(self._book.max_target, (own["stop"] - own["start"]).max())
+        gaps = max(2, min(self._book.max_gaps, max_span))
+        while True:
+            rows = room[CANDIDATES] + room[EDGES]
+            glued, starts = np.empty(len(words) + 1, np.int64), np.empty(max_span + 2, np.int64)
+            pool = Pool(
+                np.empty(rows, ITEM),
+                np.empty((rows, max(1, self.lm.order - 1)), np.int32),
+                np.empty((room[CANDIDATES], gaps), np.int32),
+                np.empty((room[EDGES], gaps), np.int32),
+                np.empty(room[EDGES], EDGE),
+                np.empty(room[CANDIDATES], np.int64),
+                np.zeros(2 << room[CANDIDATES].bit_length(), np.int32),
+                np.zeros(len(self.labels) + 1, np.int32),
+                np.empty(room[CANDIDATES], np.int64),
+                np.empty((longest + 1, 2), np.int64),
+                np.zeros(1, USAGE),
+            )
+            pool.usage["items"] = pool.usage["cell"] = room[CANDIDATES]
+            chart = Chart(words, cells, glued, np.empty(room[DOTS], DOT), starts)
+            root = search(model, self.ranked.trie, chart, pool)
+            if not (short := pool.usage["overflow"].item()):
+                return pool, root
+            if room[short] >= MAX_EDGES:
+                raise BitrerankError(
+                    f"The chart of this sentence of {len(words):,} words has over {MAX_EDGES:,} "
+                    "entries. Split the sentence, or lower the pop limit or the span limit."
+                )
+            room[short] = min(4 * room[short], MAX_EDGES)
+            if short != EDGES and model.pop_limit != _UNPRUNED:
+                self._room[short] = room[short]

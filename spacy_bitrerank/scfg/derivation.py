@@ -1,10 +1,9 @@
 """What the decoder returns: rule applications, from which the words and links follow."""
 
-from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from .grammar import Rule
+from .grammar import Rule, X
 
 
 class Step(NamedTuple):
@@ -39,12 +38,19 @@ class Derivation(NamedTuple):
     def outputs(self) -> list[Output]:
         return [output for piece in self.pieces for output in _outputs(piece)]
 
-    def rule_features(self) -> dict[str, float]:
-        totals: dict[str, float] = defaultdict(float)
-        for step in self.steps():
-            for name, value in step.rule.features:
-                totals[name] += value
-        return dict(totals)
+    def tree(self, words: Sequence[str]) -> str:
+        """The target side in brackets, with source spans. `words` spell the outputs."""
+        spelt = (word.replace("(", "-LRB-").replace(")", "-RRB-") for word in words)
+        return f"({' '.join(['GOAL', *(_bracketed(piece, spelt) for piece in self.pieces)])})"
+
+
+def _bracketed(step: Step, words: Iterator[str]) -> str:
+    label = "X" if step.rule.label == X else "::".join(step.rule.label)
+    parts = [
+        next(words) if isinstance(symbol, str) else _bracketed(step.children[symbol], words)
+        for symbol in step.rule.target
+    ]
+    return f"({' '.join([f'{label}{{{step.start}-{step.stop}}}', *parts])})"
 
 
 def _outputs(step: Step) -> Iterator[Output]:

@@ -22,6 +22,9 @@ X = Label("X", "X")
 FULL_STRENGTH = 255
 
 
+Features = tuple[tuple[str, float], ...]
+
+
 class Rule(NamedTuple):
     label: Label
     #: Words, and a label for each gap.
@@ -30,7 +33,7 @@ class Rule(NamedTuple):
     target: tuple[str | int, ...]
     #: Position in `source`, position in `target`, strength from 0 to 1.
     links: tuple[tuple[int, int, float], ...] = ()
-    features: tuple[tuple[str, float], ...] = ()
+    features: Features = ()
     #: How the target's words are written, if the rule knows. A `Grammar` does not keep this.
     spellings: tuple[str, ...] = ()
     #: How often it was extracted, if that is known. Nor does it keep this.

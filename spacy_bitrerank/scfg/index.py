@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from .kernels import in_place
+from .kernels import in_place, inlined
 
 ABSENT = -1
 _SLOT = np.dtype([("key", np.int64), ("id", np.int32)])
-_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+SEED = np.uint64(0x243F6A8885A308D3)
+GOLDEN, _ODD = np.uint64(0x9E3779B97F4A7C15), np.uint64(0xD6E8FEB86659FD93)
 _LOW_HALF = 0xFFFFFFFF
 _MAX_LOAD = 0.6
 
@@ -20,18 +21,26 @@ def unpack(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return (keys >> 32).astype(np.int32), keys.astype(np.int32)
 
 
-@in_place
+@inlined
+def mix(state: np.ndarray, value: np.ndarray) -> np.ndarray:
+    """One step of a 64-bit hash. `mix.py_func` does it for whole arrays."""
+    state = state * GOLDEN + value
+    state = (state ^ (state >> np.uint64(32))) * _ODD
+    return state ^ (state >> np.uint64(29))
+
+
+@inlined
 def _place(slots: np.ndarray, key: int) -> int:
     """The slot that holds `key`, or else the free one where it belongs."""
-    mixed = np.uint64(key) * _GOLDEN
-    mixed = (mixed ^ (mixed >> np.uint64(32))) * _GOLDEN
+    mixed = np.uint64(key) * GOLDEN
+    mixed = (mixed ^ (mixed >> np.uint64(32))) * GOLDEN
     place = int(np.int64(((mixed >> np.uint64(32)) * np.uint64(len(slots))) >> np.uint64(32)))
     while slots[place].id != ABSENT and slots[place].key != key:
         place = place + 1 if place + 1 < len(slots) else 0
     return place
 
 
-@in_place
+@inlined
 def find_pair(slots: np.ndarray, high: int, low: int) -> int:
     """The number of the key that `pack` makes of a pair, or ABSENT."""
     return slots[_place(slots, (np.int64(high) << 32) | (np.int64(low) & _LOW_HALF))].id

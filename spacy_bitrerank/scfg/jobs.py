@@ -10,6 +10,8 @@ import json
 import os
 import shutil
 import tempfile
+import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
@@ -118,7 +120,9 @@ class Job:
         # Unlike the standard library's pool, this one does not run the user's script again.
         from loky import ProcessPoolExecutor
 
-        processes = ProcessPoolExecutor(size, env={"OMP_NUM_THREADS": "1"})
+        processes = ProcessPoolExecutor(
+            size, initializer=_end_with, initargs=[os.getpid()], env={"OMP_NUM_THREADS": "1"}
+        )
         try:
             yield processes
         finally:
@@ -135,7 +139,11 @@ def open_job(output: str | Path, resources: Resources | None = None) -> Iterator
     if folder.exists() and not (folder / _MARKER).exists():
         raise BitrerankError(f"{folder}: this is needed for unfinished work. Move it away.")
     with ExitStack() as stack:
-        cluster = _connect(resources.scheduler, stack) if resources.scheduler else None
+        cluster = (
+            _connect(resources.scheduler, resources.progress, stack)
+            if resources.scheduler
+            else None
+        )
         folder.mkdir(parents=True, exist_ok=True)
         (folder / _MARKER).write_text(
             "Run the same command again to resume, or delete this folder.\n"
@@ -162,7 +170,7 @@ def _remove(folder: Path) -> None:
         folder.rename(Path(bin_) / folder.name)
 
 
-def _connect(address: str, stack: ExitStack) -> Executor:
+def _connect(address: str, progress: Progress, stack: ExitStack) -> Executor:
     try:
         from distributed import Client
     except ImportError:
@@ -173,7 +181,23 @@ def _connect(address: str, stack: ExitStack) -> Executor:
         client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise BitrerankError(f"{address}: no Dask scheduler answers here ({error}).") from error
-    return stack.enter_context(client).get_executor(pure=False)
+    stack.enter_context(client)
+    for _ in progress(
+        iter(lambda: bool(client.nthreads()), True), f"Waiting for workers at {address}"
+    ):
+        time.sleep(0.2)
+    return client.get_executor(pure=False)
+
+
+def _end_with(parent: int) -> None:
+    """A worker would otherwise outlive a run that is killed, and keep its memory."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(1)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
 
 
 def _perform(function: Callable[..., Any], folder: Path, task: tuple) -> None:

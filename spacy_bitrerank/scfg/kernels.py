@@ -16,4 +16,7 @@ kernel: _Compiler = njit(cache=True, nogil=True)
 #: counts, which otherwise cost more than the work of a small helper that takes many arrays.
 in_place: _Compiler = njit(cache=True, nogil=True, _nrt=False)  # type: ignore[call-overload]
 #: The same for the helpers of the hottest loops, where passing the arrays would cost the most.
-inlined: _Compiler = njit(nogil=True, _nrt=False, forceinline=True)  # type: ignore[call-overload]
+#: Only other kernels can call these, which halves the time to compile them.
+inlined: _Compiler = njit(
+    nogil=True, _nrt=False, forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True
+)  # type: ignore[call-overload]

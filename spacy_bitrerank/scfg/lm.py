@@ -13,8 +13,8 @@ from typing import NamedTuple
 import numpy as np
 
 from .index import ABSENT, Index, find_pair, pack
-from .kernels import in_place
-from .rows import numbered
+from .kernels import in_place, inlined
+from .rows import Rows, numbered
 from .storage import read_model, write_model
 
 #: The empty history. A word's id is the node of its unigram, and the markers come first.
@@ -32,9 +32,12 @@ class Automaton(NamedTuple):
     slots: np.ndarray
     first_bigram: int
     order: int
+    #: A node's length if a longer n-gram ends in it, and otherwise 0. It is negative if pruning has
+    #: left such an n-gram without the shorter one that continues this node.
+    opens: np.ndarray
 
 
-@in_place
+@inlined
 def _extend(lm: Automaton, context: int, word: int) -> int:
     if context == ROOT:
         return word
@@ -42,20 +45,39 @@ def _extend(lm: Automaton, context: int, word: int) -> int:
     return ABSENT if found == ABSENT else found + lm.first_bigram
 
 
-@in_place
-def advance(lm: Automaton, state: int, word: int) -> tuple[float, np.int64]:
-    """The score of `word` in `state`, and the state after it."""
+@inlined
+def predict(lm: Automaton, state: int, word: int) -> tuple[float, int]:
+    """The score of `word` in `state`, and the longest n-gram that was found."""
     score = 0.0
     node = _extend(lm, state, word)
     while node == ABSENT:
         score += lm.nodes[state].backoff
         state = lm.nodes[state].shorter
         node = _extend(lm, state, word)
-    return score + lm.nodes[node].score, np.int64(lm.nodes[node].state)
+    return score + lm.nodes[node].score, node
 
 
 @in_place
-def _link(lm: Automaton, contexts: np.ndarray, words: np.ndarray, matters: np.ndarray) -> None:
+def advance(lm: Automaton, state: int, word: int) -> tuple[float, np.int64]:
+    """The score of `word` in `state`, and the state after it."""
+    score, node = predict(lm, state, word)
+    return score, np.int64(lm.nodes[node].state)
+
+
+@in_place
+def _score_rows(lm: Automaton, sentences: Rows, scores: np.ndarray) -> None:
+    for row in range(len(scores)):
+        state, stop = np.int64(lm.nodes[BEGIN].state), sentences.offsets[row + 1]
+        for place in range(sentences.offsets[row], stop + 1):
+            word = sentences.values[place] if place < stop else END
+            score, state = advance(lm, state, np.int64(word))
+            scores[row] += score
+
+
+@in_place
+def _link(
+    lm: Automaton, contexts: np.ndarray, words: np.ndarray, matters: np.ndarray, lengths: np.ndarray
+) -> None:
     """Give each node its longest proper suffix in the model, and the state that follows it."""
     for node in range(UNKNOWN, len(words)):
         context, shorter = np.int64(contexts[node]), ABSENT
@@ -65,6 +87,11 @@ def _link(lm: Automaton, contexts: np.ndarray, words: np.ndarray, matters: np.nd
         shorter = max(shorter, ROOT)
         lm.nodes[node].shorter = shorter
         lm.nodes[node].state = node if matters[node] else lm.nodes[shorter].state
+        lengths[node], before = lengths[contexts[node]] + 1, lm.nodes[contexts[node]].shorter
+        if lengths[shorter] + 1 == lengths[node]:
+            lm.opens[shorter] = lm.opens[shorter] or lengths[shorter]
+        elif lengths[before] + 2 == lengths[node]:
+            lm.opens[before] = -lengths[before]
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,8 +119,9 @@ class LanguageModel:
         nodes["score"], nodes["backoff"] = self.scores, self.backoffs
         matters = self.backoffs != 0
         matters[self.contexts] = True
-        automaton = Automaton(nodes, index.slots, first_bigram, self.order)
-        _link(automaton, self.contexts, self.words, matters)
+        opens, lengths = np.zeros((2, len(nodes)), np.int16)
+        automaton = Automaton(nodes, index.slots, first_bigram, self.order, opens)
+        _link(automaton, self.contexts, self.words, matters, lengths)
         return automaton
 
     def encode(self, words: Iterable[str]) -> list[int]:
@@ -101,11 +129,13 @@ class LanguageModel:
 
     def score(self, sentence: Iterable[str]) -> float:
         """The score of a whole sentence, its end included."""
-        total, state = 0.0, int(self.automaton.nodes[BEGIN]["state"])
-        for word in [*self.encode(sentence), END]:
-            score, state = advance(self.automaton, state, word)
-            total += score
-        return total
+        return self.score_all(Rows.from_lists([self.encode(sentence)])).item()
+
+    def score_all(self, sentences: Rows) -> np.ndarray:
+        """The same for encoded sentences."""
+        scores = np.zeros(sentences.size)
+        _score_rows(self.automaton, sentences, scores)
+        return scores
 
     def save(self, path: Path) -> None:
         arrays = {

@@ -1,12 +1,12 @@
 """From a grammar folder to the arrays that the decoder reads."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from .columns import UNARY, Column, distinct, is_gap, split
+from .columns import Column, distinct, is_gap, split
 from .grammar import FULL_STRENGTH, Grammar, Label
 from .index import pack, unpack
 from .rows import Rows
@@ -18,18 +18,18 @@ DECODER_FEATURES = ("lm", "words", "target_words", "unknown_words", "glue", "pas
 _LAST_LINKED_PLACE = np.iinfo(np.uint8).max
 
 
-def load_grammar(table: RuleTable | str | Path, *, unary: bool = False) -> Grammar:
+def load_grammar(table: RuleTable | str | Path) -> Grammar:
     """All the rules in memory, in their order, so prune a large grammar first.
 
-    Rules whose source side is one gap alone are left out unless `unary` is set, as `Decoder`
-    refuses them. So are the `DECODER_FEATURES`, and links past the 256th symbol of a side.
+    The `DECODER_FEATURES` are left out, and so are links past the 256th symbol of a side.
     """
     table = table if isinstance(table, RuleTable) else RuleTable(table)
     features = [name for name in table.features if name not in DECODER_FEATURES]
-    parts = (read_part(part, [*TEXT, *features]) for part in table.parts())
-    if not unary:
-        parts = (part.filter(pc.not_equal(part["source"], UNARY)) for part in parts)
-    rules = pa.concat_tables(list(parts) or [from_rules([], features)])
+    parts = [read_part(part, [*TEXT, *features]) for part in table.parts()]
+    return as_grammar(pa.concat_tables(parts or [from_rules([], features)]), features)
+
+
+def as_grammar(rules: pa.Table, features: Sequence[str]) -> Grammar:
     labels, left_sides, gap_labels = _labels(rules)
     source_words, sources = _side(rules["source"])
     sources.values[sources.values < 0] = ~gap_labels

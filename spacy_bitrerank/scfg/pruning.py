@@ -17,8 +17,8 @@ import pyarrow.compute as pc
 
 from ..errors import BitrerankError
 from ..files import display_name
-from .columns import UNARY
-from .cycles import EDGE, closes_cycle
+from .columns import UNARY, label_ids
+from .cycles import closes_cycle
 from .jobs import Job, Resources, open_job
 from .matching import Matcher, read_test_set
 from .shuffle import TASK_ROWS
@@ -28,6 +28,8 @@ DEFAULT_PER_SOURCE = 40
 _SOURCE_SIDE = ("source", "source_gaps", "target_gaps")
 _KEPT, _UNARY, _SCORES = "rules.parquet", "unary.parquet", "scores.npy"
 _LEAST = {"top_gapped": 0, "min_count": 1, "min_gapped_count": 1, "max_span": 1, "per_source": 1}
+#: What says which edge a unary rule is.
+_EDGE = ("source_label", "target_label", "source_gaps", "target_gaps")
 
 
 @dataclass(frozen=True)
@@ -253,7 +255,7 @@ def _select(
     rows = np.flatnonzero(pc.equal(rules["source"], UNARY))
     if len(rows):
         unary = rules.take(rows)
-        columns = {name: unary[name] for name in EDGE}
+        columns = {name: unary[name] for name in _EDGE}
         write_part(
             pa.table(columns | {"score": _scores(unary, settings), "row": rows}), folder / _UNARY
         )
@@ -284,7 +286,12 @@ def _cyclic_rows(folders: Sequence[Path]) -> dict[Path, tuple[int, ...]]:
     unary = pa.concat_tables(tables)
     order = np.argsort(-np.asarray(unary["score"]), kind="stable")
     drop = np.empty(len(unary), np.bool_)
-    drop[order] = closes_cycle(unary.take(order))
+    sources, targets = (
+        pa.chunked_array(unary[left].chunks + unary[gap].chunks, pa.string())
+        for left, gap in zip(_EDGE[:2], _EDGE[2:], strict=True)
+    )
+    labels, gaps = label_ids(sources, targets)[1].reshape(2, -1)
+    drop[order] = closes_cycle(labels[order], gaps[order])
     shares = np.split(drop, np.cumsum(list(map(len, tables)))[:-1])
     return {
         folder: tuple(np.asarray(table["row"])[share].tolist())

@@ -8,13 +8,12 @@ from numba import void
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+from .index import SEED, mix
 from .kernels import inlined
 from .rows import Rows
 
 SPACE, TAB, ZERO = b" \t0"
 PADDING = 16
-SEED = np.uint64(0x243F6A8885A308D3)
-_ODD, _OTHER_ODD = np.uint64(0x9E3779B97F4A7C15), np.uint64(0xD6E8FEB86659FD93)
 
 
 def as_bytes(strings: pa.Array | pa.ChunkedArray) -> Rows:
@@ -34,14 +33,6 @@ def as_bytes(strings: pa.Array | pa.ChunkedArray) -> Rows:
 def as_strings(rows: Rows) -> pa.Array:
     buffers = pa.py_buffer(rows.offsets), pa.py_buffer(rows.values)
     return pa.StringArray.from_buffers(rows.size, *buffers)
-
-
-@inlined
-def mix(state: np.ndarray, value: np.ndarray) -> np.ndarray:
-    """One step of a 64-bit hash. `mix.py_func` does it for whole arrays."""
-    state = state * _ODD + value
-    state = (state ^ (state >> np.uint64(32))) * _OTHER_ODD
-    return state ^ (state >> np.uint64(29))
 
 
 @inlined

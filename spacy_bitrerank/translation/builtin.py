@@ -73,7 +73,7 @@ class Engine:
 
     def derive(self, words: Words) -> tuple[list[Piece], Derivation]:
         pieces, options = self._coverage(words)
-        return pieces, self.decoder([piece.key for piece in pieces], options)
+        return pieces, self.decoder([piece.key for piece in pieces], options).n_best(1)[0]
 
     def render(self, pieces: list[Piece], derivation: Derivation) -> Translation:
         tokens: list[str] = []

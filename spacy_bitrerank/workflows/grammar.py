@@ -1,5 +1,6 @@
 """From a user's files to a grammar folder: finding words, trees and links, then extracting."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -17,6 +18,7 @@ from ..scfg.table import RuleTable, check_output
 
 __all__ = ["Links", "Resources", "Settings", "Text", "Trees", "extract_again", "extract_grammar"]
 
+_TREE = re.compile(r"\(\S* ?\(\S+ .*\S\) ?\)\s*")
 #: The default is the one with the fewest errors, and for files the customary one.
 _SYMMETRISATIONS = {"statistical": "grow-diag", None: "grow-diag-final-and"}
 
@@ -89,6 +91,11 @@ def extract_grammar(
             for side, wanted in zip(sides, labelled, strict=True)
         ]
         reading = Reading.of(*records)
+        if all(isinstance(side, Text) and Path(side.path).is_file() for side in sides) and any(
+            each.trees for each in records
+        ):
+            # Unequal lengths are to show before hours of parsing.
+            paired(job, [store(job, line_records(side.path)) for side in sides])
         given = [store(job, _given_links(links))] if links.path else []
         files = [store(job, each) for each in records] + given
         if not given:
@@ -127,6 +134,8 @@ def _records(job: Job, side: Trees | Text, labelled: bool, has_links: bool) -> R
         from .trees import conllu_trees
 
         return conllu_trees(side.path, side.labels)
+    if Path(side.path).is_file() and _TREE.fullmatch(next(read_lines(side.path), "")):
+        raise BitrerankError(f"{side.path}, line 1: this is a tree. Give it as trees, not as text.")
     tokenized = side.tokenized or has_links
     if not side.pipeline or (tokenized and not labelled):
         return line_records(side.path)
@@ -140,8 +149,9 @@ def _records(job: Job, side: Trees | Text, labelled: bool, has_links: bool) -> R
 def _is_conllu(path: Path) -> bool:
     if not path.is_file():
         return any(suffix.lower().startswith(".conll") for suffix in path.suffixes)
-    first = next(filter(None, map(str.strip, read_lines(path))), "")
-    return first.startswith("#") or first[:1].isdecimal() and "\t" in first
+    lines = (line for line in map(str.strip, read_lines(path)) if line[:1] not in ("", "#"))
+    first = next(lines, "")
+    return first[:1].isdecimal() and "\t" in first
 
 
 def _given_links(links: Links) -> Records:

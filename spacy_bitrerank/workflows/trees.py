@@ -188,7 +188,9 @@ def _rows(
     tasks = [(chunk, pipeline, tokenized, labels) for chunk in chunks]
     title = f"{'Parsing' if labels else 'Tokenising'} {Path(display_name(path)).name}"
     is_large = any("transformer" in name for name in pipeline.components)
-    done = job.run(title, _analyse, tasks, _TRANSFORMER_MEMORY if is_large else _MEMORY)
+    # Starting a process takes longer than it could save on one chunk.
+    memory = None if len(tasks) < 2 else _TRANSFORMER_MEMORY if is_large else _MEMORY
+    done = job.run(title, _analyse, tasks, memory)
     outcomes = (each for task in done for each in json.loads((task.folder / _OUTPUT).read_bytes()))
     for line, outcome in enumerate(outcomes, 1):
         yield Record(line, *outcome)

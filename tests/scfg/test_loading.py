@@ -32,11 +32,11 @@ def grammar(folder, parts, features):
 
 
 @settings(max_examples=30)
-@given(parts=st.lists(st.lists(rules(), max_size=5), max_size=3), unary=st.booleans())
-def test_the_arrays_hold_the_rules_of_the_table(tmp_path_factory, parts, unary):
+@given(parts=st.lists(st.lists(rules(), max_size=5), max_size=3))
+def test_the_arrays_hold_the_rules_of_the_table(tmp_path_factory, parts):
     table = grammar(tmp_path_factory.mktemp("load"), parts, ["glue", "f", "words"])
-    loaded = load_grammar(table, unary=unary)
-    expected = [r for part in parts for r in part if unary or r.source[1:] or r.source[0] in WORDS]
+    loaded = load_grammar(table)
+    expected = [r for part in parts for r in part]
     assert [loaded[number] for number in range(len(loaded))] == expected
 
 
@@ -64,9 +64,9 @@ def test_an_extracted_and_pruned_grammar_translates_a_new_phrase(tmp_path, monke
     weights = dict.fromkeys(table.features, 0.1) | own
     lm = estimate([["blue", "cars"], ["red", "bikes"]], 2)
     decoder = Decoder(loaded, lm, weights, pop_limit=20, max_span=5)
-    best = decoder(files["test"].split())
+    (best,) = found = decoder(files["test"].split()).n_best(1)
     assert [output.word for output in best.outputs()] == ["blue", "bikes", "!"]
-    values = decoder.features(best)
+    values = dict(zip(decoder.feature_names, *found.features(decoder.feature_names), strict=True))
     assert [values[name] for name in ("words", "glue", "pass_through")] == [3, 1, 1]
     assert "target_words" not in values
     assert best.score == pytest.approx(sum(weights.get(n, 0) * v for n, v in values.items()))

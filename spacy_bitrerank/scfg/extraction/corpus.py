@@ -1,7 +1,8 @@
 """Pairing the records of a corpus's files, and setting aside the pairs that cannot be used."""
 
+import zlib
 from collections.abc import Iterator, Sequence
-from itertools import chain, islice
+from itertools import chain, islice, product
 from pathlib import Path
 from typing import NamedTuple
 
@@ -35,13 +36,16 @@ class Stored(NamedTuple):
     """A file's records, in chunks that tasks can read."""
 
     name: str
-    trees: bool
     chunks: list[Path]
     size: int
     #: The size without the blank records at the end.
     filled: int
-    #: Whether its blank lines may be mere layout, as they are between trees of several lines.
-    is_spaced: bool
+    #: A checksum of where its blank records are, and the line of the first that is not at the end.
+    pattern: int
+    first_blank: int
+    #: For bracketed trees, the line of the first that has several, and whether no two are adjacent.
+    first_spread: int
+    is_separated: bool
 
 
 class Chunk(NamedTuple):
@@ -88,7 +92,7 @@ def kept_corpus(grammar: RuleTable) -> list[Records]:
 
 def store(job: Job, records: Records) -> Stored:
     rows = iter(job.resources.progress(records.rows, f"Reading {records.name}"))
-    chunks, size, filled, last_line, adjacent = [], 0, 0, 0, False
+    chunks, line_runs, use_runs = [], [np.zeros(0, np.int64)], [np.zeros(0, np.bool_)]
     while batch := list(islice(rows, CHUNK_PAIRS)):
         lines, texts, faults = map(list, zip(*batch, strict=True))
         for place in np.flatnonzero(np.array(list(map(len, texts))) > MAX_CHARACTERS):
@@ -96,34 +100,63 @@ def store(job: Job, records: Records) -> Stored:
         sink = pa.BufferOutputStream()
         write_run(pa.table([lines, texts, faults], schema=_SCHEMA), sink)
         chunks.append(job.store(sink.getvalue()))
-        used = [size + place + 1 for place, text in enumerate(texts) if text or faults[place]]
-        adjacent |= bool((np.diff([filled or -1, *used]) == 1).any())
-        size, filled, last_line = size + len(batch), used[-1] if used else filled, lines[-1]
-    is_spaced = records.trees and (last_line > size or not adjacent)
-    return Stored(records.name, records.trees, chunks, size, filled, is_spaced)
+        line_runs.append(np.array(lines))
+        use_runs.append(np.array(list(map(any, zip(texts, faults, strict=True)))))
+    starts, used = np.concatenate(line_runs), np.trim_zeros(np.concatenate(use_runs), "b")
+    blanks, spread = starts[: len(used)][~used], starts[:-1][np.diff(starts) > 1]
+    return Stored(
+        records.name,
+        chunks,
+        len(starts),
+        len(used),
+        zlib.crc32(used.tobytes()),
+        int(blanks[:1].sum()),
+        int(spread[:1].sum()) if records.tagged else 0,
+        records.tagged and not (used[1:] & used[:-1]).any(),
+    )
 
 
 def paired(job: Job, files: Sequence[Stored]) -> list[Chunk]:
     """A blank line is an empty sentence, unless the lengths of the files show it to be layout."""
-    packed = [_without_blanks(job, file) if file.is_spaced else file for file in files]
-    for choice in (packed, [packed[0], *files[1:]], [files[0], *packed[1:]], files):
-        size = max(file.filled for file in choice)
-        if not size:
-            raise BitrerankError(f"{files[0].name}: there is no sentence in this file.")
-        if size <= min(file.size for file in choice):
-            names = tuple(file.name for file in choice)
-            return [
-                Chunk(first, min(CHUNK_PAIRS, size - first), names, tuple(paths))
-                for first, *paths in zip(
-                    range(0, size, CHUNK_PAIRS), *(file.chunks for file in choice), strict=False
-                )
-            ]
-    longer, shorter = max(packed, key=lambda f: f.filled), min(packed, key=lambda f: f.size)
+    readings = list(product(*(_readings(job, file) for file in files)))
+    fitting = [
+        each for each in readings if max(f.filled for f in each) <= min(f.size for f in each)
+    ]
+    if not fitting:
+        raise _unequal(min(readings, key=lambda each: np.ptp([file.filled for file in each])))
+    if len(fitting) > 1 and len({file.pattern for file in files}) > 1:
+        file = next(f for f, a, b in zip(files, *fitting[:2], strict=True) if a is not b)
+        if not file.is_separated:
+            raise BitrerankError(
+                f"{file.name}, line {file.first_blank}: this blank line may be an empty sentence "
+                "or mere layout, and the other files fit both. Write (()) for an empty sentence, "
+                "and remove other blank lines."
+            )
+    size, names = max(file.filled for file in fitting[0]), tuple(file.name for file in files)
+    if not size:
+        raise BitrerankError(f"{names[0]}: there is no sentence in this file.")
+    paths = zip(*(file.chunks for file in fitting[0]), strict=False)
+    starts = range(0, size, CHUNK_PAIRS)
+    return [Chunk(first, min(CHUNK_PAIRS, size - first), names, next(paths)) for first in starts]
+
+
+def _readings(job: Job, file: Stored) -> list[Stored]:
+    """The file as it stands and, if its blank lines may be layout, without. The likelier first."""
+    if not file.first_blank or not (file.is_separated or file.first_spread):
+        return [file]
+    rows = (record for record in _records(file) if record.text or record.fault)
+    packed = store(job, Records(file.name, rows))._replace(first_spread=file.first_spread)
+    return [packed, file] if file.is_separated else [file, packed]
+
+
+def _unequal(files: Sequence[Stored]) -> BitrerankError:
+    longer, shorter = max(files, key=lambda f: f.filled), min(files, key=lambda f: f.size)
     line = next(islice(_records(longer), shorter.size, None)).line
-    raise BitrerankError(
+    hint = f" Its first tree of several lines is at line {shorter.first_spread}."
+    return BitrerankError(
         f"{longer.name}, line {line}: this has no partner. It is number {shorter.size + 1:,} of "
-        f"{longer.filled:,}, and {shorter.name} ends after {shorter.size:,}. The files must pair "
-        "up sentence by sentence."
+        f"{longer.filled:,}, and {shorter.name} ends after {shorter.size:,}."
+        f"{hint * bool(shorter.first_spread)} The files must pair up sentence by sentence."
     )
 
 
@@ -180,8 +213,3 @@ def _texts(files: Sequence[pa.Table]) -> pa.Table:
 def _records(file: Stored) -> Iterator[Record]:
     tables = map(read_run, file.chunks)
     return chain.from_iterable(map(Record, *table.to_pydict().values()) for table in tables)
-
-
-def _without_blanks(job: Job, file: Stored) -> Stored:
-    rows = (record for record in _records(file) if record.text or record.fault)
-    return store(job, Records(file.name, rows, file.trees))

@@ -65,6 +65,10 @@ def extract(
     name = chunks[0].names[0]
     skipped += [Skipped(p, name, line, TOO_MANY) for d in listed for p, line in d.result["refused"]]
     _require_a_pair(n_pairs, skipped)
+    if not (instances := sum(done.result["instances"] for done in listed)):
+        raise BitrerankError(
+            f"{name}: the links allow no rule within the limits. Raise --max-phrase or --max-rule."
+        )
     label_tally, label_sums = sum_runs(job, "Counting labels", runs_of(listed, LABELS))
     labels = job.run("Writing labels", _write_labels, [(path,) for path in label_sums])
 
@@ -76,7 +80,7 @@ def extract(
         "corpus": reading._asdict(),
         "pairs": n_pairs - len(skipped),
         "skipped": Counter(each.reason for each in skipped),
-        "instances": sum(done.result["instances"] for done in listed),
+        "instances": instances,
     }
     parts = {
         RULES: [done.folder / PART for done in scored],

@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from ..index import SEED, mix
 from ..rows import Rows
 from ..shuffle import KEY
-from ..strings import SEED, mix
 from ..table import COUNT
 from ..tally import look_up
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from ..index import mix
 from ..kernels import in_place
-from ..strings import mix
 from .spans import NODES, NONE, Side
 
 MAX_PARTNERS = 100_000

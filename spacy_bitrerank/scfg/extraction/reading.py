@@ -10,6 +10,8 @@ from ...files import display_name, read_lines, split_words
 from .records import Record, Records
 from .sentences import MAX_NODES, open_brackets
 
+#: A file has a tree on each line if this share of its first lines, and so many more, are whole.
+_MOSTLY, _EVIDENCE = 0.8, 3
 _OPENING = re.compile(r"[(\s]*[^\s()]*")
 
 
@@ -38,19 +40,22 @@ class _Ahead(deque):
 
 def _trees(ahead: _Ahead) -> Iterator[Record]:
     number = 1
+    ahead.peek(0)
+    balanced = [line.count("(") == line.count(")") for line in ahead if line.strip()]
+    is_one_a_line = sum(balanced) > _MOSTLY * len(balanced) + _EVIDENCE
     while ahead or ahead.peek(0) is not None:
         first = ahead[0]
         # Nearly every line of most files is a whole tree, which this finds sooner.
         if len(ahead) > 1 and ahead[1][:1] == "(" and first.count("(") == first.count(")"):
             size, text = 1, ahead.popleft()
         else:
-            size = _extent(first, ahead)
+            size = _extent(first, ahead, is_one_a_line)
             text = " ".join(ahead.popleft().strip() for _ in range(size))
         yield Record(number, text.strip())
         number += size
 
 
-def _extent(first: str, ahead: _Ahead) -> int:
+def _extent(first: str, ahead: _Ahead, is_one_a_line: bool) -> int:
     """How many lines the next tree has. One that lacks a bracket must not swallow the next."""
     depth = open_brackets(first)
     if depth <= 0:
@@ -61,13 +66,16 @@ def _extent(first: str, ahead: _Ahead) -> int:
         if (line := ahead.peek(place)) is None or place > MAX_NODES:
             break
         if line.strip():
-            if _indent(line) <= margin and (after_blank or _opening(line) == opening):
+            is_like_first = ")" in first and _opening(line) == opening
+            if _indent(line) <= margin and (is_one_a_line or after_blank or is_like_first):
                 break
             depth += open_brackets(line)
             if depth <= 0:
                 size = place + 1
                 break
         after_blank = not line.strip()
+    if is_one_a_line and size == 1:
+        return size
     # These belong to it even if its brackets have closed too soon, or never do.
     while (line := (ahead.peek(size) or "").rstrip()) and (
         _indent(line) > margin or line[0] == ")"

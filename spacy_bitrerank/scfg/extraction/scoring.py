@@ -11,10 +11,11 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from ..index import mix
 from ..kernels import in_place
 from ..rows import Rows
 from ..shuffle import KEY, Share, run_path, stable_order, write_run
-from ..strings import TAB, as_bytes, as_strings, mix
+from ..strings import TAB, as_bytes, as_strings
 from ..table import COUNT, TEXT, write_part
 from ..tally import group, look_up, numbers, totals
 from .spelling import FACTS, Sheet

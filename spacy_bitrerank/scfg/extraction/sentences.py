@@ -126,7 +126,7 @@ def _read_tree(out: Sentences, row: int, stack: np.ndarray, strip: bool) -> tupl
         return Fault.EMPTY.value, 0, 0
     first_word, first_node = out.words.offsets[row], out.nodes.offsets[row]
     depth = words = nodes = 0
-    is_hollow = False
+    is_hollow = is_bracketed = False
     while place < stop:
         if chars[place] == _OPEN:
             if depth == len(stack):
@@ -140,7 +140,7 @@ def _read_tree(out: Sentences, row: int, stack: np.ndarray, strip: bool) -> tupl
                 place = end - 1
                 if not _is_trace(chars, node.label, label_end):
                     _add_word(out, first_word + words, word, word_end)
-                    words += 1
+                    words, is_bracketed = words + 1, chars[word] == _OPEN and word_end > word + 1
             else:
                 following = _skip_spaces(chars, place, stop)
                 is_hollow |= following < stop and chars[following] == _CLOSE
@@ -163,6 +163,9 @@ def _read_tree(out: Sentences, row: int, stack: np.ndarray, strip: bool) -> tupl
         place = _skip_spaces(chars, place, stop)
     if depth or _skip_spaces(chars, place, stop) < stop or (is_hollow and words):
         return Fault.MALFORMED.value, 0, 0
+    # `(TOP (()))` and `(ROOT (X))` read as one word in brackets.
+    if words == 1 and is_bracketed:
+        nodes = 0
     return Fault.NONE.value if nodes else Fault.FAILED.value, words, nodes
 
 

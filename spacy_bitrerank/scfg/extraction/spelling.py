@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..index import SEED, mix
 from ..kernels import Struct, inlined
-from ..strings import SEED, SPACE, TAB, mix, put_byte, put_number, put_padded
+from ..strings import SPACE, TAB, put_byte, put_number, put_padded
 from .ledger import Ledger, enter
 from .sentences import Sentences
 from .spans import Side

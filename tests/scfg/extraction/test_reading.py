@@ -11,6 +11,7 @@ from spacy_bitrerank.scfg.extraction.constituents import bracketed
 from spacy_bitrerank.scfg.extraction.extractor import skipped_pairs
 from spacy_bitrerank.scfg.extraction.links import read_links
 from spacy_bitrerank.scfg.extraction.sentences import Fault, read_sentences, words_of
+from spacy_bitrerank.workflows.grammar import Trees, extract_grammar
 
 SOURCES = ["(S (N chats) (V dorment))", "(S (N chiens) (V aboient))", "(S (N rats) (V fuient))"]
 TARGETS = ["(S (N cats) (V sleep))", "(S (N dogs) (V bark))", "(S (N rats) (V flee))"]
@@ -38,6 +39,8 @@ def read(tree, strip_tags=True):
         ("(S les (N 猫) et b)", ("les 猫 et b", "N S")),
         ("(())", Fault.FAILED),
         ("()", Fault.FAILED),
+        ("(TOP (()))", Fault.FAILED),
+        ("(ROOT (X))", Fault.FAILED),
         ("(S (-NONE- *))", Fault.FAILED),
         ("(ROOT ())", Fault.MALFORMED),
         ("(S (N a)", Fault.MALFORMED),
@@ -144,12 +147,45 @@ def test_a_bad_pair_is_listed_and_shifts_nothing(
         ((SOURCES, TARGETS, ["-1-0", "", ""]), "links, line 1: '-1-0' is not a link"),
         ((SOURCES, TARGETS, ["9" * 30 + "-0", "", ""]), "links, line 1: '9999"),
         ((SOURCES, TARGETS, ["", "", ""]), "No pair can be used. The first has no links: .*line 1"),
+        ((SOURCES, TARGETS, ["0-0 1-0 1-1"] * 3, 1), "the links allow no rule"),
         (([], [], []), "no sentence in this file"),
     ],
 )
 def test_errors_name_the_line(extract, files, message):
     with pytest.raises(BitrerankError, match=message):
-        extract(*files, scheme="hiero")
+        extract(*files[:3], scheme="hiero", max_phrase=files[3] if files[3:] else 10)
+
+
+def test_a_blank_line_that_fits_as_layout_and_as_a_sentence_is_not_guessed_at(extract):
+    sources = [spread(SOURCES[0], " "), "", *(spread(tree, " ") for tree in SOURCES[1:])]
+    with pytest.raises(BitrerankError, match="source, line 4: this blank line may be"):
+        extract(sources, [*TARGETS, ""], ["0-0", "", "0-0", ""])
+    grammar = extract(sources, [TARGETS[0], *TARGETS], ["0-0"] * 4)
+    assert [each.pair for each in skipped_pairs(grammar)] == [2]
+
+
+def test_empty_sentences_in_conllu_are_never_layout(tmp_path):
+    for name, words in {"s": "un - trois quatre", "t": "one two three -"}.items():
+        rows = (f"1\t{w}\t_\tX\t_\t_\t0\troot\t_\t_\n" * (w != "-") for w in words.split())
+        (tmp_path / name).write_text("".join(f"# text =\n{row}\n" for row in rows))
+    (tmp_path / "l").write_text("0-0\n\n0-0\n\n")
+    grammar = extract_grammar(
+        Trees(tmp_path / "s"), Trees(tmp_path / "t"), tmp_path / "l", tmp_path / "g"
+    )
+    assert {(*rule.source, *rule.target) for rule in grammar} == {("un", "one"), ("trois", "three")}
+
+
+def test_a_file_of_whole_lines_never_has_two_joined(extract):
+    sources = [*SOURCES * 10, "(S (N a)", "(NP (N b)))", "(S (N a)", f" {SOURCES[0]}"]
+    grammar = extract(sources, TARGETS[:1] * 34, LINKS[:1] * 34)
+    assert [each.line for each in skipped_pairs(grammar)] == [31, 32, 33]
+    assert len(extract("(NP\n(NP (N a)))", ["a"], ["0-0"], scheme="source", unary=False)) == 2
+
+
+@pytest.mark.parametrize("line", ["\u3000 我 爱", "a\u2009b \u3000我 爱", "a\u3000我\u3000爱"])
+def test_words_are_counted_as_aligners_count_them(extract, rules, line):
+    found = rules(extract([line], ["I love"], ["1-0 2-1"], scheme="hiero", max_phrase=1))
+    assert set(found) == {"[X::X] ||| 我 ||| I", "[X::X] ||| 爱 ||| love"}
 
 
 def test_words_are_only_words(extract):

@@ -117,18 +117,38 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_bytes(run):
     assert content(spread) == content(local)
 
 
+def test_a_worker_process_ends_with_a_killed_run(tmp_path):
+    code = (
+        "import os, sys, time\nfrom spacy_bitrerank.scfg.jobs import open_job\n"
+        "def task(folder): print(os.getpid(), flush=True); time.sleep(60)\n"
+        "with open_job('out') as job: job.run('', task, [()], 1)"
+    )
+    main = subprocess.Popen([sys.executable, "-c", code], cwd=tmp_path, stdout=subprocess.PIPE)
+    assert int(main.stdout.readline()) != main.pid
+    main.kill()
+    # The pipe closes when the last process that holds it has gone.
+    assert main.communicate(timeout=20)[0] == b""
+
+
 def test_the_memory_limit_bounds_the_tasks_at_once():
     assert Resources(workers=64, memory=1000 * jobs.MB).at_once(jobs.TASK_MEMORY) == 3
     with pytest.raises(BitrerankError, match="one worker needs 500 MB"):
         Resources(memory=100 * jobs.MB)
 
 
-def test_other_work_is_never_replaced(run, tmp_path):
+def test_other_work_is_never_replaced(run, tmp_path, monkeypatch):
     grammar = run("g")
     assert len(run("g")) == len(grammar)
-    (grammar.path / "notes.txt").write_text("mine")
+    (grammar.path / "corpus" / "notes.txt").write_text("mine")
     with pytest.raises(BitrerankError, match="notes.txt: this is no part of a grammar"):
         run("g")
+    (tmp_path / "other").mkdir()
+    (tmp_path / "other" / "grammar.json").write_text('{"name": "mine"}')
+    with pytest.raises(BitrerankError, match="another program's"):
+        run("other")
+    monkeypatch.chdir(run("f").path)
+    with pytest.raises(BitrerankError, match="a folder that is replaced"):
+        run("f")
     (tmp_path / "h.partial").mkdir()
     (tmp_path / "h.partial" / "job").write_text("mine")
     with pytest.raises(BitrerankError, match="Move it away"):

@@ -1,0 +1,1 @@
+"""The decoder's kernels: the chart, cube pruning, matching a reference, and the n best."""

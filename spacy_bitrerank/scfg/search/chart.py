@@ -1,0 +1,156 @@
+"""CKY over a trie of source sides, for rules with any number of labelled gaps.
+
+Spans are visited from the last start to the first, and from short to long. A dot is a trie node
+that matches from the current start to some end; only the current start's dots are kept. The glue
+rules then join cells from left to right. As spans are limited, the cost is linear in the words.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..index import ABSENT, find_pair
+from ..kernels import in_place, inlined
+from ..lm import END, advance
+from .cube import fill_cell, push_cube
+from .pool import DOTS, ENDING, GOAL, JOINING, OPENING, Model, Pool, accept, new_candidate, struct
+
+TRIE_ROOT = 0
+#: `child` is the best item for the last symbol, or ABSENT after a word.
+DOT = struct(i4="node previous child gaps")
+#: `symbols` has the `symbol_bit` of each of its edges, which spares most of the lookups that fail.
+NODE = struct(u8="symbols", i4="rule")
+#: The sentence's own rules for the span, and what `close_cell` returns.
+CELL = struct(i4="first_own stop_own first_label first_glued")
+
+
+class Trie(NamedTuple):
+    #: Finds a node's child by symbol; the node is one more than the number found.
+    slots: np.ndarray
+    #: `rule` is a node's best, or ABSENT.
+    nodes: np.ndarray
+
+
+class Chart(NamedTuple):
+    words: np.ndarray
+    #: [start, length]
+    cells: np.ndarray
+    #: [end] -> the best glue item.
+    glued: np.ndarray
+    dots: np.ndarray
+    #: [length] -> where the dots of that length start.
+    dot_starts: np.ndarray
+
+
+@inlined
+def symbol_bit(symbol: np.ndarray) -> np.ndarray:
+    """Labels have the upper 32 bits, and words the lower."""
+    return np.uint64(1) << np.uint64((symbol & 31) + 32 * (symbol < 0))
+
+
+@in_place
+def search(model: Model, trie: Trie, chart: Chart, pool: Pool) -> int:
+    """The item for the whole sentence, or ABSENT. Void if the pool has overflowed."""
+    n_words, max_span, usage = len(chart.words), chart.cells.shape[1] - 1, pool.usage[0]
+    for start in range(n_words - 1, -1, -1):
+        chart.dots[0].node, chart.dots[0].gaps = TRIE_ROOT, 0
+        chart.dot_starts[0], chart.dot_starts[1] = 0, 1
+        for length in range(1, min(max_span, n_words - start) + 1):
+            _parse_span(model, trie, chart, pool, start, length)
+            if usage.overflow:
+                return ABSENT
+    for end in range(1, n_words + 1):
+        _glue(model, chart, pool, end)
+    row, whole = chart.glued[n_words], pool.items[0]
+    while row != ABSENT and not usage.overflow:
+        item, cost = pool.items[row], 0.0
+        if not model.is_forced:
+            cost = model.lm_weight * advance(model.lm, np.int64(item.state), np.int64(END))[0]
+        if not model.is_forced or item.state == len(model.reference):
+            whole.cost, whole.score, whole.rule, whole.label = (
+                cost,
+                item.score + cost,
+                ~ENDING,
+                GOAL,
+            )
+            whole.signature, whole.first_words, pool.children[0, 0] = 0, 0, row
+            accept(pool, 0, 1)
+        row = item.next
+    return usage.cell if usage.items > usage.cell else ABSENT
+
+
+@inlined
+def _parse_span(
+    model: Model, trie: Trie, chart: Chart, pool: Pool, start: int, length: int
+) -> None:
+    starts, cell = chart.dot_starts, chart.cells[start, length]
+    starts[length + 1] = starts[length]
+    word = np.int64(chart.words[start + length - 1])
+    for dot in range(starts[length - 1], starts[length]):
+        _move_dot(trie, chart, pool, dot, word, ABSENT, length)
+    for matched in range(1, length):
+        _move_over_cell(trie, chart, pool, start, matched, length)
+
+    # A dot that no symbol extends is not kept, so the later dots move down.
+    kept = starts[length]
+    for dot in range(starts[length], starts[length + 1]):
+        step, node = chart.dots[dot], trie.nodes[chart.dots[dot].node]
+        if node.rule != ABSENT:
+            row = new_candidate(pool)
+            while step.gaps:
+                if step.child != ABSENT:
+                    pool.children[row, step.gaps - 1] = step.child
+                step = chart.dots[step.previous]
+            push_cube(model, pool, row, np.int64(node.rule))
+        if node.symbols:
+            chart.dots[kept], kept = chart.dots[dot], kept + 1
+    starts[length + 1] = kept
+    for own in range(np.int64(cell.first_own), cell.stop_own):
+        push_cube(model, pool, new_candidate(pool), ~own)
+    cell.first_label, cell.first_glued = fill_cell(model, pool, length == 1)
+    # Rules that begin with a gap can now use this cell.
+    _move_over_cell(trie, chart, pool, start, 0, length)
+
+
+@inlined
+def _move_over_cell(
+    trie: Trie, chart: Chart, pool: Pool, start: int, matched: int, length: int
+) -> None:
+    """Extend the dots of `matched` words to `length` words by each label of the cell between."""
+    row = chart.cells[start + matched, length - matched].first_label
+    while row != ABSENT:
+        gap = ~np.int64(pool.items[row].label)
+        for dot in range(chart.dot_starts[matched], chart.dot_starts[matched + 1]):
+            _move_dot(trie, chart, pool, dot, gap, row, length)
+        row = pool.items[row].next_label
+
+
+@inlined
+def _move_dot(
+    trie: Trie, chart: Chart, pool: Pool, dot: int, symbol: int, child: int, length: int
+) -> None:
+    node = np.int64(chart.dots[dot].node)
+    if not trie.nodes[node].symbols & symbol_bit(symbol):
+        return
+    found = find_pair(trie.slots, node, symbol)
+    if found == ABSENT:
+        return
+    if chart.dot_starts[length + 1] == len(chart.dots):
+        pool.usage[0].overflow = DOTS
+        return
+    moved = chart.dots[chart.dot_starts[length + 1]]
+    chart.dot_starts[length + 1] += 1
+    moved.node, moved.previous, moved.child = found + 1, dot, child
+    moved.gaps = chart.dots[dot].gaps + (child != ABSENT)
+
+
+@inlined
+def _glue(model: Model, chart: Chart, pool: Pool, end: int) -> None:
+    for start in range(max(0, end - chart.cells.shape[1] + 1), end):
+        child = chart.cells[start, end - start].first_glued
+        if child != ABSENT and (not start or chart.glued[start] != ABSENT):
+            row = new_candidate(pool)
+            pool.children[row, 0] = chart.glued[start] if start else child
+            pool.children[row, 1] = child
+            push_cube(model, pool, row, np.int64(~JOINING if start else ~OPENING))
+    chart.glued[end] = fill_cell(model, pool, np.bool_(False))[0]
