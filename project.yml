@@ -176,6 +176,121 @@ assets:
     description: The Python 3.13 documentation in Chinese (CC0; the English, PSF licence)
     url: https://codeload.github.com/python/python-docs-zh-cn/tar.gz/693cf6be2bc17f3d50ee21fe207c6964f3fab130
     extra: ${env.data}
+  # The corpora of the two translation benchmarks: `spacy project assets --extra`.
+  - dest: assets/bitext/hansards.tar.gz
+    description: A repository that holds the Hansards of Canada's 36th Parliament (licence unstated)
+    url: https://codeload.github.com/nedfex/NLP4/tar.gz/5cf0d2e28fd8e732e08e7dc10a8bcefeca931e14
+    extra: true
+  - dest: assets/bitext/tatoeba-fr.zip
+    description: Tatoeba in French, a copy of the manythings.org export of 2019-04-07 (CC BY 2.0)
+    url: https://raw.githubusercontent.com/modelexlab/data/adddaf33ac35572bcfeb421efec29435e7ea9332/fra-eng.zip
+    checksum: "2ae1fde67959153ebccac46cbb3f6742"
+    extra: true
+  - dest: assets/bitext/europarl-10k.fr
+    description: 10,000 sentences of Europarl, French (licence unstated)
+    url: https://raw.githubusercontent.com/moses-smt/moses-regression-tests/36ca9c2b01779783a2729badfead1d842fe1f135/models/extract.phrase-based/fr
+    checksum: "710803d3d9bfab868794f7aef6ddff67"
+    extra: true
+  - dest: assets/bitext/europarl-10k.en
+    description: 10,000 sentences of Europarl, English (licence unstated)
+    url: https://raw.githubusercontent.com/moses-smt/moses-regression-tests/36ca9c2b01779783a2729badfead1d842fe1f135/models/extract.phrase-based/en
+    checksum: "6a7bea147333bdae671bafc19ef78420"
+    extra: true
+  - dest: assets/bitext/newstest2008.fr
+    description: WMT newstest2008, French (research use)
+    url: https://raw.githubusercontent.com/Helsinki-NLP/OPUS-MT-testsets/ac0f19c0be3cb4e0d9450fcb2d7a9847c4bdd180/testsets/fra-eng/news-test2008.fra
+    checksum: "d4bb111afbd15564b0e9611783bbee8e"
+    extra: true
+  - dest: assets/bitext/newstest2008.en
+    description: WMT newstest2008, English (research use)
+    url: https://raw.githubusercontent.com/Helsinki-NLP/OPUS-MT-testsets/ac0f19c0be3cb4e0d9450fcb2d7a9847c4bdd180/testsets/fra-eng/news-test2008.eng
+    checksum: "49669d8139206c44b6d5daaedf96f219"
+    extra: true
+  - dest: assets/bitext/newstest2009.fr
+    description: WMT newstest2009, French (research use)
+    url: https://raw.githubusercontent.com/Helsinki-NLP/OPUS-MT-testsets/ac0f19c0be3cb4e0d9450fcb2d7a9847c4bdd180/testsets/fra-eng/newstest2009.fra
+    checksum: "44521b48ec378ab93ee9bde2d4891100"
+    extra: true
+  - dest: assets/bitext/newstest2009.en
+    description: WMT newstest2009, English (research use)
+    url: https://raw.githubusercontent.com/Helsinki-NLP/OPUS-MT-testsets/ac0f19c0be3cb4e0d9450fcb2d7a9847c4bdd180/testsets/fra-eng/newstest2009.eng
+    checksum: "e1b5825770bbefdac2ee5a07c00174ed"
+    extra: true
+  - dest: assets/bitext/newstest2010.fr
+    description: WMT newstest2010, French (research use)
+    url: https://raw.githubusercontent.com/Helsinki-NLP/OPUS-MT-testsets/ac0f19c0be3cb4e0d9450fcb2d7a9847c4bdd180/testsets/fra-eng/newstest2010.fra
+    checksum: "6136fb2113ddfa48039ea7b261ee9c46"
+    extra: true
+  - dest: assets/bitext/newstest2010.en
+    description: WMT newstest2010, English (research use)
+    url: https://raw.githubusercontent.com/Helsinki-NLP/OPUS-MT-testsets/ac0f19c0be3cb4e0d9450fcb2d7a9847c4bdd180/testsets/fra-eng/newstest2010.eng
+    checksum: "9d23aa9d0be838be2f85a7bff78ce6f0"
+    extra: true
+  - dest: assets/bitext/newscomm.jsonl
+    description: 10,000 pairs of News Commentary (licence unstated)
+    url: https://raw.githubusercontent.com/Tue2day/Neural-Machine-Translation/7511f90642f3f4a29814eb4600dffabcebb509d7/data/train_10k.jsonl
+    checksum: "ec07f66beb797e5d36b12a4aeb716314"
+    extra: true
+  - dest: assets/bitext/newsdev2017.zh
+    description: WMT newsdev2017, Chinese (research use)
+    url: https://raw.githubusercontent.com/Helsinki-NLP/OPUS-MT-testsets/5677844c738832a280dc1d59a056a970564bdce3/testsets/zho-eng/newsdev2017.zho
+    checksum: "7288f567a1f1ccce559d7bbebff7b810"
+    extra: true
+  - dest: assets/bitext/newsdev2017.en
+    description: WMT newsdev2017, English (research use)
+    url: https://raw.githubusercontent.com/Helsinki-NLP/OPUS-MT-testsets/5677844c738832a280dc1d59a056a970564bdce3/testsets/zho-eng/newsdev2017.eng
+    checksum: "81a2868164b50bc357ac0904bd6e7549"
+    extra: true
+  - dest: assets/bitext/newstest2017.zh
+    description: WMT newstest2017, Chinese (research use)
+    url: https://raw.githubusercontent.com/Helsinki-NLP/OPUS-MT-testsets/ac0f19c0be3cb4e0d9450fcb2d7a9847c4bdd180/testsets/zho-eng/newstest2017.zho
+    checksum: "d49fe7bf454b63eac23c9fba222cd95b"
+    extra: true
+  - dest: assets/bitext/newstest2017.en
+    description: WMT newstest2017, English (research use)
+    url: https://raw.githubusercontent.com/Helsinki-NLP/OPUS-MT-testsets/ac0f19c0be3cb4e0d9450fcb2d7a9847c4bdd180/testsets/zho-eng/newstest2017.eng
+    checksum: "0f1fae99a2f567576f887f69c8a24b71"
+    extra: true
+  - dest: assets/bitext/newstest2018.zh
+    description: WMT newstest2018, Chinese (research use)
+    url: https://raw.githubusercontent.com/Helsinki-NLP/OPUS-MT-testsets/ac0f19c0be3cb4e0d9450fcb2d7a9847c4bdd180/testsets/zho-eng/newstest2018.zho
+    checksum: "297259ef6c85e95bb3a95a2d61efec61"
+    extra: true
+  - dest: assets/bitext/newstest2018.en
+    description: WMT newstest2018, English (research use)
+    url: https://raw.githubusercontent.com/Helsinki-NLP/OPUS-MT-testsets/ac0f19c0be3cb4e0d9450fcb2d7a9847c4bdd180/testsets/zho-eng/newstest2018.eng
+    checksum: "e5bf493cc59d80640dd2e801a90235ed"
+    extra: true
+  - dest: assets/bitext/newstest2019-zhen.zh
+    description: WMT newstest2019-zhen, Chinese (research use)
+    url: https://raw.githubusercontent.com/Helsinki-NLP/OPUS-MT-testsets/ac0f19c0be3cb4e0d9450fcb2d7a9847c4bdd180/testsets/zho-eng/newstest2019.zho
+    checksum: "9b71be19460b4483db232eef16fdee3a"
+    extra: true
+  - dest: assets/bitext/newstest2019-zhen.en
+    description: WMT newstest2019-zhen, English (research use)
+    url: https://raw.githubusercontent.com/Helsinki-NLP/OPUS-MT-testsets/ac0f19c0be3cb4e0d9450fcb2d7a9847c4bdd180/testsets/zho-eng/newstest2019.eng
+    checksum: "cbf2c21c85b611cd9f375c8c2f0b6459"
+    extra: true
+  - dest: assets/bitext/newstest2020-enzh.zh
+    description: WMT newstest2020-enzh, Chinese (research use)
+    url: https://raw.githubusercontent.com/Helsinki-NLP/OPUS-MT-testsets/ac0f19c0be3cb4e0d9450fcb2d7a9847c4bdd180/testsets/eng-zho/newstest2020.zho
+    checksum: "3e86a993dc4d01d78765ca69e4773868"
+    extra: true
+  - dest: assets/bitext/newstest2020-enzh.en
+    description: WMT newstest2020-enzh, English (research use)
+    url: https://raw.githubusercontent.com/Helsinki-NLP/OPUS-MT-testsets/ac0f19c0be3cb4e0d9450fcb2d7a9847c4bdd180/testsets/eng-zho/newstest2020.eng
+    checksum: "a5b462fb62fa4ae28739ce2ece4d9e15"
+    extra: true
+  - dest: assets/bitext/newstest2020-zhen.zh
+    description: WMT newstest2020-zhen, Chinese (research use)
+    url: https://raw.githubusercontent.com/Helsinki-NLP/OPUS-MT-testsets/ac0f19c0be3cb4e0d9450fcb2d7a9847c4bdd180/testsets/zho-eng/newstest2020.zho
+    checksum: "7b15e21100b82d9a7e247ac49cdaad09"
+    extra: true
+  - dest: assets/bitext/newstest2020-zhen.en
+    description: WMT newstest2020-zhen, English (research use)
+    url: https://raw.githubusercontent.com/Helsinki-NLP/OPUS-MT-testsets/ac0f19c0be3cb4e0d9450fcb2d7a9847c4bdd180/testsets/zho-eng/newstest2020.eng
+    checksum: "cac34440c6e2a2ceabc8b02ac22590bd"
+    extra: true
 
 workflows:
   all:
@@ -579,6 +694,20 @@ commands:
         training/parsers corpus/parsers metrics/parsers.md
     deps: [training/parsers/fr/model-best, training/parsers/en/model-best]
     outputs: [metrics/parsers.md]
+
+  - name: fr-en-prepare
+    help: Write French-English text to train, tune and test a translator on
+    script:
+      - python -m spacy_bitrerank.workflows.mt_corpora fr-en corpus/fr-en
+    deps: [assets]
+    outputs: [corpus/fr-en]
+
+  - name: zh-en-prepare
+    help: Write Chinese-English text to train, tune and test a translator on
+    script:
+      - python -m spacy_bitrerank.workflows.mt_corpora zh-en corpus/zh-en
+    deps: [assets]
+    outputs: [corpus/zh-en]
 
   - name: quick-prepare
     help: Take a sample of the corpora

@@ -8,7 +8,7 @@ import regex
 
 
 class Pair(NamedTuple):
-    zh: str
+    source: str
     en: str
 
 
@@ -51,10 +51,10 @@ def detokenize(pair: Pair) -> Pair:
     """Undo word segmentation of the Chinese and Moses-style tokenisation of both sides."""
     zh, en = squeeze(pair)
     en = _SPACE_BEFORE_CLITIC.sub("", en)
-    return squeeze(Pair(_SPACE_BY_WIDE.sub("", _attach_punctuation(zh)), _attach_punctuation(en)))
+    return squeeze(Pair(_SPACE_BY_WIDE.sub("", attach_punctuation(zh)), attach_punctuation(en)))
 
 
-def _attach_punctuation(text: str) -> str:
+def attach_punctuation(text: str) -> str:
     quotes = cycle([' "', '" '])
     return _SPACE_BY_PUNCTUATION.sub("", _QUOTE.sub(lambda _: next(quotes), text))
 
@@ -77,7 +77,7 @@ def _shown(markup: regex.Match) -> str:
 
 def split_sentences(paragraph: Pair) -> Iterator[Pair]:
     """Yield the sentence pairs if they line up in number and length, or else the paragraph."""
-    zh = _CHINESE_SENTENCE_END.split(paragraph.zh)
+    zh = _CHINESE_SENTENCE_END.split(paragraph.source)
     en = _ENGLISH_SENTENCE_END.split(paragraph.en)
     pairs = list(map(Pair, zh, en))
     strays = (_length_ratio(pair) / _length_ratio(paragraph) for pair in pairs)
@@ -89,5 +89,5 @@ def split_sentences(paragraph: Pair) -> Iterator[Pair]:
 
 def _length_ratio(pair: Pair) -> float:
     # A Han character says about as much as three letters, and code is the same on both sides.
-    zh = sum(1 if character.isascii() else 3 for character in pair.zh)
+    zh = sum(1 if character.isascii() else 3 for character in pair.source)
     return (zh + _LENGTH_SMOOTHING) / (len(pair.en) + _LENGTH_SMOOTHING)

@@ -3,6 +3,7 @@
 import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Annotated
 
@@ -33,20 +34,46 @@ OUTCOMES = ("kept", "held out", "overlap", "duplicate", "empty")
 Tally = dict[str, Counter[str]]
 
 
+class Sieve:
+    """Lets each pair through once, unless a side of it is reserved or has no words."""
+
+    def __init__(self) -> None:
+        self.tally: Tally = {}
+        self._reserved: set[str] = set()
+        self._seen: set[tuple[str, ...]] = set()
+
+    def reserve(self, texts: Iterable[str]) -> None:
+        self._reserved.update(map(_fingerprint, texts))
+
+    def admits(self, name: str, sides: tuple[str, ...], outcome: str = "kept") -> bool:
+        fault = self._fault(sides)
+        self.tally.setdefault(name, Counter())[fault or outcome] += 1
+        if not fault:
+            self._seen.add(sides)
+        return not fault
+
+    def select(self, name: str, pairs: Iterable[Pair], outcome: str = "kept") -> list[Pair]:
+        return [pair for pair in pairs if self.admits(name, pair, outcome)]
+
+    def _fault(self, sides: tuple[str, ...]) -> str | None:
+        fingerprints = set(map(_fingerprint, sides))
+        if "" in fingerprints:
+            return "empty"
+        if fingerprints & self._reserved:
+            return "overlap"
+        return "duplicate" if sides in self._seen else None
+
+
 def prepare(corpora: Corpora, output: Path, limit: int | None = None) -> Tally:
     """Write `treebank/` and `bitext/`. What is dropped does not depend on `limit`."""
     treebanks = {
         split: list(read_conllu(corpora.treebank(name))) for split, name in TREEBANKS.items()
     }
     train = treebanks.pop("train")
-    reserved = _fingerprints(
-        text
-        for sentences in treebanks.values()
-        for sentence in sentences
-        for text in (sentence.text, sentence.comment("text_en") or "")
-    )
-    kept = [sentence for sentence in train if _fingerprint(sentence.text) not in reserved]
-    bitexts, dev, tally = _select_pairs(corpora, reserved)
+    sieve = Sieve()
+    sieve.reserve(texts_of(chain.from_iterable(treebanks.values())))
+    kept = [sentence for sentence in train if sieve.admits("GSD train", (sentence.text,))]
+    bitexts, dev = _select_pairs(corpora, sieve)
 
     # Each is replaced by itself, since later steps may keep their own files in `output`.
     with (
@@ -56,9 +83,9 @@ def prepare(corpora: Corpora, output: Path, limit: int | None = None) -> Tally:
         for split, sentences in {"train": kept, **treebanks}.items():
             _write_treebank(sentences[:limit], treebank_folder / f"{split}.conllu")
         pair_limit = None if limit is None else limit * PAIRS_PER_SENTENCE
-        _write_bitext(_sample(bitexts, pair_limit), bitext_folder / "train")
-        _write_bitext(_sample(dev, limit), bitext_folder / "dev")
-    return {"GSD train": Counter(kept=len(kept), overlap=len(train) - len(kept)), **tally}
+        write_bitext(sample(bitexts, pair_limit), bitext_folder / "train")
+        write_bitext(sample(dev, limit), bitext_folder / "dev")
+    return sieve.tally
 
 
 def _fingerprint(text: str) -> str:
@@ -66,11 +93,12 @@ def _fingerprint(text: str) -> str:
     return "".join(filter(str.isalnum, languages.get("zh").normalize(text)))
 
 
-def _fingerprints(texts: Iterable[str]) -> set[str]:
-    return set(map(_fingerprint, texts)) - {""}
+def texts_of(sentences: Iterable[Sentence]) -> Iterator[str]:
+    for sentence in sentences:
+        yield from (sentence.text, sentence.comment("text_en") or "")
 
 
-def _clean_pairs(corpora: Corpora, name: str) -> Iterator[Pair]:
+def clean_pairs(corpora: Corpora, name: str) -> Iterator[Pair]:
     for pair in corpora.bitext(name):
         if name == "pydocs":
             yield from split_sentences(strip_markup(pair))
@@ -78,42 +106,19 @@ def _clean_pairs(corpora: Corpora, name: str) -> Iterator[Pair]:
             yield detokenize(pair) if name == "mlqe-pe" else squeeze(pair)
 
 
-def _select_pairs(
-    corpora: Corpora, reserved: set[str]
-) -> tuple[list[list[Pair]], list[list[Pair]], Tally]:
-    """The training pairs and the dev pairs of each corpus, and what became of the rest."""
-    bitexts = {name: list(_clean_pairs(corpora, name)) for name in BITEXTS}
-    tally: Tally = {name: Counter() for name in BITEXTS}
-    seen: set[Pair] = set()
-
-    def select(name: str, pairs: Iterable[Pair], outcome: str, taken: set[str]) -> Iterator[Pair]:
-        for pair in pairs:
-            fault = _fault(pair, taken, seen)
-            tally[name][fault or outcome] += 1
-            if not fault:
-                seen.add(pair)
-                yield pair
-
+def _select_pairs(corpora: Corpora, sieve: Sieve) -> tuple[list[list[Pair]], list[list[Pair]]]:
+    """The training pairs and the dev pairs of each corpus."""
+    bitexts = {name: list(clean_pairs(corpora, name)) for name in BITEXTS}
     dev = []
     for name, share in DEV_SHARES.items():
         cut = round(len(bitexts[name]) * (1 - share))
-        dev.append(list(select(name, bitexts[name][cut:], "held out", reserved)))
+        dev.append(sieve.select(name, bitexts[name][cut:], "held out"))
         del bitexts[name][cut:]
-    taken = reserved | _fingerprints(side for pairs in dev for pair in pairs for side in pair)
-    train = [list(select(name, pairs, "kept", taken)) for name, pairs in bitexts.items()]
-    return train, dev, tally
+    sieve.reserve(side for pairs in dev for pair in pairs for side in pair)
+    return [sieve.select(name, pairs) for name, pairs in bitexts.items()], dev
 
 
-def _fault(pair: Pair, taken: set[str], seen: set[Pair]) -> str | None:
-    sides = set(map(_fingerprint, pair))
-    if "" in sides:
-        return "empty"
-    if sides & taken:
-        return "overlap"
-    return "duplicate" if pair in seen else None
-
-
-def _sample(groups: Sequence[Sequence[Pair]], limit: int | None) -> Iterator[Pair]:
+def sample(groups: Sequence[Sequence[Pair]], limit: int | None) -> Iterator[Pair]:
     """Up to `limit` pairs: an equal share from each group, evenly spaced within it."""
     for group in groups:
         size = len(group) if limit is None else min(len(group), max(1, limit // len(groups)))
@@ -125,10 +130,13 @@ def _write_treebank(sentences: Iterable[Sentence], path: Path) -> None:
         output.writelines(sentence.format() for sentence in sentences)
 
 
-def _write_bitext(pairs: Iterable[Pair], stem: Path) -> None:
-    with write_text(stem.with_suffix(".zh")) as zh, write_text(stem.with_suffix(".en")) as en:
+def write_bitext(pairs: Iterable[Pair], stem: Path, lang: str = "zh") -> None:
+    with (
+        write_text(stem.with_suffix(f".{lang}")) as source,
+        write_text(stem.with_suffix(".en")) as en,
+    ):
         for pair in pairs:
-            print(pair.zh, file=zh)
+            print(pair.source, file=source)
             print(pair.en, file=en)
 
 

@@ -1,14 +1,16 @@
 """Finding and reading the corpora: the downloads, or a local copy that BITRERANK_DATA names."""
 
 import hashlib
+import json
 import os
 import tarfile
 import tempfile
 import zipfile
 import zlib
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import polib
@@ -20,9 +22,13 @@ from .cleaning import Pair
 
 DATA_VARIABLE = "BITRERANK_DATA"
 ASSETS = Path("assets")
-# SHA-256 of the .po files, joined in order of path. The archive itself has no lasting checksum,
-# as GitHub compresses it anew on request.
-PYDOCS_CHECKSUM = "1ce1817317fdca3597d8e529778083619ff8927a16b76a70ad27387d8d873d8c"
+# SHA-256 of the files that are read from a repository's archive, joined in order of path. The
+# archive itself has no lasting checksum, as GitHub compresses it anew on request.
+CHECKSUMS = {
+    "hansards": "323511507c535574d526c93a231908eb9d44469287b23a9cc67c6d5910ba3b03",
+    "pydocs": "1ce1817317fdca3597d8e529778083619ff8927a16b76a70ad27387d8d873d8c",
+}
+_TATOEBA = {"fr": ("tatoeba-fr.zip", "fra-eng/fra.txt"), "zh": ("tatoeba.zip", "cmn-eng/cmn.txt")}
 _MLQE_MEMBERS = {"train": "train", "dev": "dev", "test": "test20"}
 _HAN = regex.compile(r"\p{Han}")
 
@@ -37,15 +43,16 @@ class Corpora(ABC):
         return self._find(f"treebanks/{name}")
 
     @abstractmethod
-    def bitext(self, name: str) -> list[Pair]:
-        """The pairs of one corpus, in their own order and not yet cleaned."""
+    def bitext(self, name: str, lang: str = "zh") -> list[Pair]:
+        """The pairs of one corpus of `lang` and English, in their own order and not yet cleaned."""
 
     def _find(self, name: str) -> Path:
         path = self.root / name
         if not path.exists():
             raise BitrerankError(
                 f"{path}: this corpus is missing. Run `spacy project assets` with {DATA_VARIABLE} "
-                f"unset to download the corpora, or set {DATA_VARIABLE} to a complete local copy."
+                "unset to download the corpora (with --extra for the translation benchmarks), "
+                f"or set {DATA_VARIABLE} to a complete local copy."
             )
         return path
 
@@ -53,22 +60,36 @@ class Corpora(ABC):
 class LocalCopy(Corpora):
     """Every bitext as two gzipped files of lines."""
 
-    def bitext(self, name: str) -> list[Pair]:
-        return _read_parallel(*(self._find(f"bitext/zh-en/{name}.{s}.gz") for s in Pair._fields))
+    def bitext(self, name: str, lang: str = "zh") -> list[Pair]:
+        return _read_parallel(
+            *(self._find(f"bitext/{lang}-en/{name}.{s}.gz") for s in (lang, "en"))
+        )
 
 
 class Downloads(Corpora):
     """The assets of project.yml, each in the format of its publisher."""
 
-    def __init__(self, root: Path, pydocs_checksum: str = PYDOCS_CHECKSUM) -> None:
+    def __init__(self, root: Path, checksums: Mapping[str, str] = CHECKSUMS) -> None:
         super().__init__(root)
-        self.pydocs_checksum = pydocs_checksum
+        self.checksums = checksums
 
-    def bitext(self, name: str) -> list[Pair]:
-        archives = {"mlqe-pe": self._mlqe, "pydocs": self._pydocs, "tatoeba": self._tatoeba}
-        if name in archives:
-            return list(archives[name]())
-        return _read_parallel(*(self._find(f"bitext/{name}.{side}") for side in Pair._fields))
+    def bitext(self, name: str, lang: str = "zh") -> list[Pair]:
+        readers: dict[str, Callable[[], Iterator[Pair]]] = {
+            "hansards": self._hansards,
+            "mlqe-pe": self._mlqe,
+            "newscomm": self._newscomm,
+            "pydocs": self._pydocs,
+            "tatoeba": partial(self._tatoeba, *_TATOEBA[lang]),
+        }
+        if name in readers:
+            return list(readers[name]())
+        return _read_parallel(*(self._find(f"bitext/{name}.{side}") for side in (lang, "en")))
+
+    def _hansards(self) -> Iterator[Pair]:
+        with self._checked("hansards", "hansard.36.1.house.debates.0*.[ef]") as paths:
+            for en, fr in zip(paths[::2], paths[1::2], strict=True):
+                sides = (path.read_text("latin-1").removesuffix("\n") for path in (fr, en))
+                yield from map(Pair, *(side.split("\n") for side in sides))
 
     def _mlqe(self) -> Iterator[Pair]:
         for split, member in _MLQE_MEMBERS.items():
@@ -76,19 +97,31 @@ class Downloads(Corpora):
                 stem = folder / f"en-zh-{member}" / member
                 yield from _read_parallel(stem.with_suffix(".pe"), stem.with_suffix(".src"))
 
-    def _tatoeba(self) -> Iterator[Pair]:
-        with _unpacked(self._find("bitext/tatoeba.zip")) as folder:
-            for line in read_lines(folder / "cmn-eng" / "cmn.txt"):
-                en, zh, _attribution = line.split("\t")
-                yield Pair(zh, en)
+    def _newscomm(self) -> Iterator[Pair]:
+        for row in map(json.loads, read_lines(self._find("bitext/newscomm.jsonl"))):
+            yield Pair(row["zh"], row["en"])
+
+    def _tatoeba(self, archive: str, member: str) -> Iterator[Pair]:
+        with _unpacked(self._find(f"bitext/{archive}")) as folder:
+            for line in read_lines(folder / member):
+                en, source, *_attribution = line.split("\t")
+                yield Pair(source, en)
 
     def _pydocs(self) -> Iterator[Pair]:
-        with _unpacked(self._find("bitext/pydocs.tar.gz")) as folder:
-            catalogues = sorted(folder.rglob("*.po"), key=Path.as_posix)
-            checksum = hashlib.sha256(b"".join(map(Path.read_bytes, catalogues))).hexdigest()
-            if checksum != self.pydocs_checksum:
-                raise ValueError(f"its .po files have SHA-256 {checksum}, not the expected one")
+        with self._checked("pydocs", "*.po") as catalogues:
             yield from dict.fromkeys(pair for path in catalogues for pair in _read_catalogue(path))
+
+    @contextmanager
+    def _checked(self, name: str, pattern: str) -> Iterator[list[Path]]:
+        """Yield the matching files of a repository's archive, if they are the expected ones."""
+        with _unpacked(self._find(f"bitext/{name}.tar.gz")) as folder:
+            paths = sorted(folder.rglob(pattern), key=Path.as_posix)
+            checksum = hashlib.sha256(b"".join(map(Path.read_bytes, paths))).hexdigest()
+            if checksum != self.checksums[name]:
+                raise ValueError(
+                    f"its {pattern} files have SHA-256 {checksum}, not the expected one"
+                )
+            yield paths
 
 
 def find_corpora() -> Corpora:
@@ -96,13 +129,13 @@ def find_corpora() -> Corpora:
     return LocalCopy(Path(local)) if local else Downloads(ASSETS)
 
 
-def _read_parallel(zh_path: Path, en_path: Path) -> list[Pair]:
-    zh, en = list(read_lines(zh_path)), list(read_lines(en_path))
-    if len(zh) != len(en):
+def _read_parallel(source_path: Path, en_path: Path) -> list[Pair]:
+    source, en = list(read_lines(source_path)), list(read_lines(en_path))
+    if len(source) != len(en):
         raise BitrerankError(
-            f"{zh_path} has {len(zh)} lines but {en_path} has {len(en)}: they must match."
+            f"{source_path} has {len(source)} lines but {en_path} has {len(en)}: they must match."
         )
-    return list(map(Pair, zh, en))
+    return list(map(Pair, source, en))
 
 
 def _read_catalogue(path: Path) -> Iterator[Pair]:

@@ -11,7 +11,7 @@ from spacy_bitrerank.workflows.cleaning import Pair, detokenize, split_sentences
     ],
 )
 def test_chinese_loses_spaces_except_between_latin_words(tokenised, plain):
-    assert detokenize(Pair(tokenised, "")).zh == plain
+    assert detokenize(Pair(tokenised, "")).source == plain
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 import hashlib
 import io
+import json
 import shutil
 import tarfile
 import zipfile
@@ -12,7 +13,7 @@ from weasel.util import load_project_config
 from spacy_bitrerank.errors import BitrerankError
 from spacy_bitrerank.files import read_lines, write_text
 from spacy_bitrerank.pipeline.conllu import read_conllu
-from spacy_bitrerank.workflows import parsers
+from spacy_bitrerank.workflows import mt_corpora, parsers
 from spacy_bitrerank.workflows.corpora import TREEBANKS, main, prepare
 from spacy_bitrerank.workflows.other_languages import SPLITS, STEMS
 from spacy_bitrerank.workflows.sources import Downloads, LocalCopy
@@ -34,6 +35,19 @@ PAIRS = {
     "pydocs": [("返回 *x*。然后退出。", "Return *x*. Then exit."), ("模块", "Module")],
     "tatoeba": [("馬在吃。", "the horse EATS grass"), ("雨", "Rain"), ("花 39。", "Last one.")],
     "tico19": [("洗手。", "Wash  your hands."), ("", "Nothing.")],
+}
+BENCHMARKS = {
+    "fr": {
+        "hansards": [("je ai de le pain . ", "i have bread . "), ("le eau . ", "the water . ")],
+        "tatoeba": [
+            ("J’ai du pain.", "I have bread."),
+            ("Soeur", "Sister"),
+            ("A", "Newstest2010 2"),
+        ],
+        "europarl-10k": [("oui !", "yes !")],
+        "newstest2008": [("L’eau\u00a0!", "Water’s here")] * 2,
+    },
+    "zh": {"newstest2020-zhen": [("他来了！", "He has come."), ("雪", "Snow")]},
 }
 CATALOGUE = """\
 msgid "Return *x*. "
@@ -107,7 +121,8 @@ def downloads(tmp_path):
         rows = "".join(f"{en}\t{zh}\tCC-BY\r\n" for zh, en in PAIRS["tatoeba"])
         archive.writestr("cmn-eng/cmn.txt", rows)
     write_tar(root / "bitext/pydocs.tar.gz", CATALOGUES)
-    return Downloads(root, hashlib.sha256("".join(CATALOGUES.values()).encode()).hexdigest())
+    checksum = hashlib.sha256("".join(CATALOGUES.values()).encode()).hexdigest()
+    return Downloads(root, {"pydocs": checksum})
 
 
 @pytest.fixture
@@ -119,8 +134,8 @@ def contents(folder):
     return {p.relative_to(folder): p.read_bytes() for p in folder.rglob("*") if p.is_file()}
 
 
-def read_pairs(output, split):
-    sides = (read_lines(output / "bitext" / f"{split}.{side}") for side in ("zh", "en"))
+def read_pairs(output, split, lang="zh"):
+    sides = (read_lines(output / "bitext" / f"{split}.{side}") for side in (lang, "en"))
     return list(zip(*sides, strict=True))
 
 
@@ -223,6 +238,53 @@ def test_the_project_downloads_nothing_given_a_local_copy(tmp_path, monkeypatch)
     with pytest.raises(SystemExit) as stop:
         project_assets(tmp_path)
     assert stop.value.code == 0
+
+
+@pytest.fixture
+def benchmarks(local):
+    for name in set(mt_corpora.HELD_OUT_TREEBANKS) - set(TREEBANKS.values()):
+        write(local.root / "treebanks" / name, ["1\tSœur\t_\tX\t_\t_\t0\troot\t_\t_", ""])
+    for lang, held_out in mt_corpora.HELD_OUT.items():
+        for name in {*mt_corpora.TRAIN[lang], *held_out.values()}:
+            pairs = BENCHMARKS[lang].get(name, [(f"{name} {n}", f"{name} {n}") for n in (1, 2)])
+            for side, lines in zip((lang, "en"), zip(*pairs, strict=True), strict=True):
+                if not (path := local.root / f"bitext/{lang}-en/{name}.{side}.gz").exists():
+                    write(path, lines)
+    return local
+
+
+def test_the_french_benchmark_is_raw_text_without_held_out_sentences(benchmarks, output):
+    tally = mt_corpora.prepare(benchmarks, "fr", output / "bitext")
+    assert read_pairs(output, "train", "fr") == [
+        ("J'ai du pain.", "I have bread."),
+        ("Oui!", "Yes!"),
+    ]
+    assert read_pairs(output, "dev", "fr") == [("L'eau !", "Water’s here")] * 2
+    assert tally["hansards"] == {"kept": 1, "overlap": 1}
+    assert tally["tatoeba"] == {"duplicate": 1, "overlap": 2}
+
+
+def test_the_chinese_benchmark_takes_a_limit(benchmarks, output, monkeypatch):
+    monkeypatch.setenv("BITRERANK_DATA", str(benchmarks.root))
+    mt_corpora.main(mt_corpora.Direction("zh-en"), output / "bitext", limit=1)
+    assert read_pairs(output, "test2020") == [("他来了！", "He has come.")]
+    assert [en for _, en in read_pairs(output, "train")] == [
+        *("flower 0", "news 0", "Return x.", "Wash your hands."),
+        *(f"{name} 1" for name in mt_corpora.TRAIN["zh"][-4:]),
+    ]
+
+
+def test_the_downloads_of_the_benchmarks_are_read(tmp_path):
+    stem = "copy/hansard.36.1.house.debates."
+    members = {f"{stem}001.e": "yes\nno\n", f"{stem}001.f": "oui\nnon\n", f"{stem}100.e": "later"}
+    write(tmp_path / "bitext/newscomm.jsonl", [json.dumps({"en": "Rain", "zh": "雨", "index": 0})])
+    write_tar(tmp_path / "bitext/hansards.tar.gz", members)
+    with zipfile.ZipFile(tmp_path / "bitext/tatoeba-fr.zip", "w") as archive:
+        archive.writestr("fra-eng/fra.txt", "Go.\tVa !\n")
+    found = Downloads(tmp_path, {"hansards": hashlib.sha256(b"yes\nno\noui\nnon\n").hexdigest()})
+    assert found.bitext("hansards", "fr") == [("oui", "yes"), ("non", "no")]
+    assert found.bitext("tatoeba", "fr") == [("Va !", "Go.")]
+    assert found.bitext("newscomm") == [("雨", "Rain")]
 
 
 @pytest.mark.corpora
