@@ -176,7 +176,61 @@ assets:
     description: The Python 3.13 documentation in Chinese (CC0; the English, PSF licence)
     url: https://codeload.github.com/python/python-docs-zh-cn/tar.gz/693cf6be2bc17f3d50ee21fe207c6964f3fab130
     extra: ${env.data}
+  # Additions for the bundled translator. `prepare` leaves out any that it cannot find.
+  - dest: assets/bitext/flores200-dev.zh
+    description: FLORES-200 dev, Chinese (CC BY-SA 4.0)
+    url: https://raw.githubusercontent.com/common-parallel-corpora/common-parallel-corpora/dbc2cd91df89c52dffe899efe7ea4dff63e172fc/data/common-parallel-corpora/flores-200-dev/zho_Hans.dev
+    checksum: "b96bf0b218d7474b567f3c3a636d087e"
+    extra: ${env.data}
+  - dest: assets/bitext/flores200-dev.en
+    description: FLORES-200 dev, English (CC BY-SA 4.0)
+    url: https://raw.githubusercontent.com/common-parallel-corpora/common-parallel-corpora/dbc2cd91df89c52dffe899efe7ea4dff63e172fc/data/common-parallel-corpora/flores-200-dev/eng_Latn.dev
+    checksum: "efce978b8c3d02f079aa3412d02311b8"
+    extra: ${env.data}
+  - dest: assets/bitext/ntrex-hant.zh
+    description: NTREX-128, the translation in traditional script (CC BY-SA 4.0)
+    url: https://raw.githubusercontent.com/Helsinki-NLP/OPUS-MT-testsets/ac0f19c0be3cb4e0d9450fcb2d7a9847c4bdd180/datasets/microsoft/ntrex/NTREX/NTREX-128/newstest2019-ref.zho_Hant.txt
+    checksum: "7960047ac74d8b6535226729975391c5"
+    extra: ${env.data}
+  - dest: assets/bitext/ntrex-hant.en
+    description: NTREX-128, its English (CC BY-SA 4.0)
+    url: https://raw.githubusercontent.com/Helsinki-NLP/OPUS-MT-testsets/ac0f19c0be3cb4e0d9450fcb2d7a9847c4bdd180/datasets/microsoft/ntrex/NTREX/NTREX-128/newstest2019-src.eng.txt
+    checksum: "cfc71f462c1b77d30679497f61503d67"
+    extra: ${env.data}
+  - dest: assets/bitext/tico19-all.tmx
+    description: TICO-19, dev and test (CC0)
+    url: https://raw.githubusercontent.com/tico-19/tico-19.github.io/d97615f9cffa28ec7de571e00fbd513e5a1c7fc7/data/TM/all.en-zh.tmx
+    checksum: "feea58d8235a4b6eca1e5633382f1238"
+    extra: ${env.data}
+  - dest: assets/bitext/xquad.zh.json
+    description: XQuAD, Chinese (CC BY-SA 4.0)
+    url: https://raw.githubusercontent.com/google-deepmind/xquad/7d30520c717524000f0d9d2f9c10a069acd9d285/xquad.zh.json
+    checksum: "6899398717b055773c03c7ae1c0ef719"
+    extra: ${env.data}
+  - dest: assets/bitext/xquad.en.json
+    description: XQuAD, English (CC BY-SA 4.0)
+    url: https://raw.githubusercontent.com/google-deepmind/xquad/7d30520c717524000f0d9d2f9c10a069acd9d285/xquad.en.json
+    checksum: "4d2e89c8b72688ab8648d3e581809091"
+    extra: ${env.data}
+  - dest: assets/text/nllb-seed.en
+    description: NLLB-Seed, English (CC BY-SA 4.0)
+    url: https://raw.githubusercontent.com/common-parallel-corpora/common-parallel-corpora/dbc2cd91df89c52dffe899efe7ea4dff63e172fc/data/common-parallel-corpora/multitext-nllb-seed/eng_Latn
+    checksum: "e2b1c0d833e829fb1910bb68a3069ec4"
+    extra: ${env.data}
+  - dest: assets/text/onestop.tar.gz
+    description: The OneStopEnglish corpus (CC BY-SA 4.0)
+    url: https://codeload.github.com/nishkalavallabhi/OneStopEnglishCorpus/tar.gz/37f8db3945cd2f3cc0caafe45674147b224349be
+    extra: ${env.data}
+  - dest: assets/text/sotu.tar.gz
+    description: State of the Union addresses (public domain)
+    url: https://codeload.github.com/stdlib-js/datasets-sotu/tar.gz/3fe128bad40ad366f8696b7ca25f825ca36869ef
+    extra: ${env.data}
   # The corpora of the two translation benchmarks: `spacy project assets --extra`.
+  - dest: assets/treebanks/UD_French-PUD/fr_pud-ud-test.conllu
+    description: UD French PUD, test, to keep it out of training (CC BY-SA 3.0)
+    url: https://raw.githubusercontent.com/UniversalDependencies/UD_French-PUD/c245786cfb3020d43bcfc96215ae531a1b07bcbc/fr_pud-ud-test.conllu
+    checksum: "b2ac7df050e6c56e803a719254dced71"
+    extra: true
   - dest: assets/bitext/hansards.tar.gz
     description: A repository that holds the Hansards of Canada's 36th Parliament (licence unstated)
     url: https://codeload.github.com/nedfex/NLP4/tar.gz/5cf0d2e28fd8e732e08e7dc10a8bcefeca931e14

@@ -75,10 +75,17 @@ def _shown(markup: regex.Match) -> str:
     return _NUMBERED_ROLES.get(markup["role"], "") + text
 
 
+def chinese_sentences(text: str) -> list[str]:
+    return _CHINESE_SENTENCE_END.split(text)
+
+
+def english_sentences(text: str) -> list[str]:
+    return _ENGLISH_SENTENCE_END.split(" ".join(text.split()))
+
+
 def split_sentences(paragraph: Pair) -> Iterator[Pair]:
     """Yield the sentence pairs if they line up in number and length, or else the paragraph."""
-    zh = _CHINESE_SENTENCE_END.split(paragraph.source)
-    en = _ENGLISH_SENTENCE_END.split(paragraph.en)
+    zh, en = chinese_sentences(paragraph.source), english_sentences(paragraph.en)
     pairs = list(map(Pair, zh, en))
     strays = (_length_ratio(pair) / _length_ratio(paragraph) for pair in pairs)
     if len(zh) == len(en) and all(1 / _LENGTH_TOLERANCE < s < _LENGTH_TOLERANCE for s in strays):

@@ -12,6 +12,7 @@ from ..pipeline.conllu import read_conllu
 from .cleaning import Pair, squeeze
 from .corpora import (
     BITEXTS,
+    NEWS_SETS,
     PAIRS_PER_SENTENCE,
     TREEBANKS,
     Sieve,
@@ -31,12 +32,13 @@ TRAIN = {
 }
 HELD_OUT = {
     "fr": {"dev": "newstest2008", "test2009": "newstest2009", "test2010": "newstest2010"},
-    "zh": {"dev": "newsdev2017", "test2017": "newstest2017", "test2020": "newstest2020-zhen"},
+    "zh": NEWS_SETS,
 }
 HELD_OUT_TREEBANKS = [
     *(name for split, name in TREEBANKS.items() if split != "train"),
     *(f"UD_English-EWT/en_ewt-ud-{split}.conllu" for split in ("dev", "test")),
     *(f"UD_French-Sequoia/fr_sequoia-ud-{split}.conllu" for split in ("dev", "test")),
+    "UD_French-PUD/fr_pud-ud-test.conllu",
 ]
 
 
@@ -69,7 +71,7 @@ def prepare(corpora: Corpora, lang: str, output: Path, limit: int | None = None)
 
 def _read(corpora: Corpora, name: str, lang: str) -> list[Pair]:
     if lang == "zh":
-        return list(clean_pairs(corpora, name))
+        return clean_pairs(corpora, name)
     return [squeeze(Pair(unify_french(fr), en)) for fr, en in corpora.bitext(name, lang)]
 
 

@@ -186,9 +186,67 @@ def test_a_limit_takes_from_every_source_and_leaves_other_files(local, output):
 
 def test_the_command_reads_the_local_copy_and_prints_counts(local, output, monkeypatch, capsys):
     monkeypatch.setenv("BITRERANK_DATA", str(local.root))
+    monkeypatch.chdir(output.parent)
+    write(Path("assets/text/nllb-seed.en"), ["It rains."])
     main(output)
-    rows = [line.split() for line in capsys.readouterr().out.splitlines()]
-    assert ["ntrex", "14", "2", "0", "0", "0"] in rows
+    *rows, note = capsys.readouterr().out.splitlines()
+    assert ["ntrex", "14", "2", "0", "0", "0"] in map(str.split, rows)
+    assert note.startswith("Left out for lack of the files: the check against newsdev2017, ")
+    assert "xquad, ewt, onestop, sotu." in note
+    assert list(read_lines(output / "bitext/lm.en")) == ["It rains."]
+
+
+@pytest.fixture
+def additions(tmp_path):
+    root = tmp_path / "additions"
+    for place, side in enumerate(("zh", "en")):
+        write(root / f"bitext/flores200-dev.{side}", [("云", "Cloud")[place]])
+        write(root / f"bitext/ntrex-hant.{side}", [("消息", "news 15")[place]])
+        context = ("天 很蓝。草很绿。", "The sky is blue. The grass is green.")[place]
+        paragraph = {"context": context, "qas": [{"question": ("谁？", "Who?")[place]}]}
+        write(
+            root / f"bitext/xquad.{side}.json",
+            [json.dumps({"data": [{"paragraphs": [paragraph]}]})],
+        )
+    units = (
+        f"<tu><seg>{en}</seg><seg>{zh}</seg></tu>" for zh, en in [*PAIRS["tico19"], ("咳", "Cough")]
+    )
+    write(root / "bitext/tico19-all.tmx", ["<tmx>", *units, "</tmx>"])
+    write(root / "text/nllb-seed.en", ["The horse eats grass!"])
+    texts = {"onestop": "Snow fell. Mr. Li left.", "sotu": "We won. Snow fell."}
+    write_tar(root / "text/onestop.tar.gz", {"a/Adv-Txt/1.txt": texts["onestop"]})
+    write_tar(
+        root / "text/sotu.tar.gz", {"a/data/1990_a.txt": texts["sotu"], "a/data/1890_a.txt": "Old."}
+    )
+    return Downloads(
+        root, {k: hashlib.sha256(text.encode()).hexdigest() for k, text in texts.items()}
+    )
+
+
+def test_additions_get_their_own_files_and_no_held_out_sentence(local, additions, output):
+    write(local.root / "bitext/zh-en/newstest2017.zh.gz", ["好。草很绿！"])
+    write(local.root / "bitext/zh-en/newstest2017.en.gz", ["Good. We won."])
+    prepare(local, output)
+    train = read_pairs(output, "train")
+    assert read_pairs(output, "more") == []
+    prepare(LocalCopy(local.root, additions), output)
+    assert read_pairs(output, "train") == train
+    assert read_pairs(output, "more") == [
+        ("云", "Cloud"),
+        ("咳", "Cough"),
+        ("天很蓝。", "The sky is blue."),
+        ("谁？", "Who?"),
+    ]
+    assert list(read_lines(output / "bitext/lm.en")) == ["Snow fell.", "Mr. Li left."]
+
+
+@pytest.mark.parametrize(
+    "name", ["bitext/tico19-all.tmx", "bitext/xquad.en.json", "text/sotu.tar.gz"]
+)
+def test_a_damaged_addition_is_not_passed_over(local, additions, output, name):
+    (additions.root / name).write_text("<tmx>")
+    with pytest.raises(BitrerankError, match=f"{name}: this download is damaged"):
+        prepare(LocalCopy(local.root, additions), output)
 
 
 def test_a_missing_corpus_says_what_to_do_and_writes_nothing(output, tmp_path, monkeypatch):
@@ -222,13 +280,15 @@ def test_other_catalogues_than_the_expected_ones_are_refused(downloads):
         downloads.bitext("pydocs")
 
 
-def test_the_project_downloads_just_the_files_that_are_read(downloads, tmp_path, monkeypatch):
+def test_the_project_downloads_just_the_files_that_are_read(
+    downloads, additions, tmp_path, monkeypatch
+):
     monkeypatch.delenv("BITRERANK_DATA", raising=False)
     shutil.copy(PROJECT_FILE, tmp_path)
     assets = load_project_config(tmp_path)["assets"]
     wanted = {Path(asset["dest"]).relative_to("assets") for asset in assets if not asset["extra"]}
     others = {Path(f"treebanks/{stem}-{s}.conllu") for stem in OTHER_STEMS for s in SPLITS}
-    assert wanted == contents(downloads.root).keys() | others
+    assert wanted == contents(downloads.root).keys() | contents(additions.root).keys() | others
 
 
 def test_the_project_downloads_nothing_given_a_local_copy(tmp_path, monkeypatch):
