@@ -16,6 +16,7 @@ from spacy_bitrerank.files import read_lines
 from spacy_bitrerank.scfg import shuffle
 from spacy_bitrerank.scfg.formats import (
     FORMATS,
+    dialects,
     export_glue,
     export_grammar,
     import_grammar,
@@ -234,6 +235,21 @@ def test_a_bad_line_is_named(format, line, cause, load, tmp_path, monkeypatch):
     assert [path.name for path in tmp_path.iterdir()] == ["g.txt"]
 
 
+def test_the_first_bad_line_is_named_whatever_its_fault():
+    with pytest.raises(BitrerankError, match="line 2: 'x' is not a finite number"):
+        rules_of("#\n[X] ||| a ||| b ||| x\n[X] ||| ||| b\n[X]", "joshua")
+
+
+def test_blocks_share_their_features_and_line_numbers(monkeypatch):
+    text = "[X] ||| a ||| b ||| p=1\n#\n\n\n[X] ||| c ||| d ||| q=2 3\n[X] ||| e ||| f\n"
+    whole = rules_of(text, "cdec")
+    monkeypatch.setattr(reader, "BLOCK_LINES", 2)
+    assert rules_of(text, "cdec") == whole
+    assert whole[1].features == (("p", 0), ("q", 2), ("dense_0", 3))
+    with pytest.raises(BitrerankError, match="line 7: this has 1 field"):
+        rules_of(text + "[X]", "cdec")
+
+
 def test_rules_of_a_source_side_are_together_and_in_order(load, monkeypatch):
     monkeypatch.setattr(importing, "CHUNK_LINES", 25)
     monkeypatch.setattr(shuffle, "TASK_ROWS", 40)
@@ -263,7 +279,7 @@ def test_sparse_features_up_to_the_limit(load, monkeypatch, tmp_path):
     with gzip.open(tmp_path / "out.gz", "rt") as file:
         assert sorted(file) == sorted(lines)
     for limit, place in ((39, "g.txt"), (20, "g.txt, line 21")):
-        monkeypatch.setattr(reader, "MAX_FEATURES", limit)
+        monkeypatch.setattr(dialects, "MAX_FEATURES", limit)
         with pytest.raises(BitrerankError, match=f"{place}: there are more than {limit} distinct"):
             load("".join(lines), "cdec")
 

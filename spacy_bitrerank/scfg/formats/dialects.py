@@ -17,6 +17,8 @@ from .escapes import (
     percent,
 )
 
+#: Each feature becomes a column.
+MAX_FEATURES = 1000
 #: The name of an unnamed value, by its place.
 DENSE = "dense_{}"
 #: The feature that carries the count, where there is no field for it.
@@ -115,6 +117,14 @@ _ALL = (
     ),
 )
 FORMATS = {format.name: format for format in _ALL}
+
+
+def check_width(features: int) -> None:
+    if features > MAX_FEATURES:
+        raise ValueError(
+            f"there are more than {MAX_FEATURES:,} distinct features, and each needs a column. "
+            "Remove the sparse ones"
+        )
 
 
 def format_named(name: str) -> Format:

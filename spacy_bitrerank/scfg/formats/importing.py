@@ -10,14 +10,12 @@ import pyarrow as pa
 
 from ...errors import BitrerankError
 from ...files import display_name, read_lines
-from ..jobs import MB, Done, Job, Resources, open_job
+from ..jobs import Done, Job, Resources, open_job
 from ..shuffle import KEY, Share, reduce_runs, run_path, runs_of, write_run
 from ..table import COUNT, RULES, TEXT, RuleTable, check_output, publish, write_part
-from .dialects import FORMATS, format_named
-from .reader import check_width, read_rows
+from .dialects import FORMATS, check_width, format_named
 
 CHUNK_LINES = 20_000
-_PARSER_MEMORY = 350 * MB
 #: A share of the rules is sorted in one more piece for each so many features.
 _FEATURES_AT_ONCE = 32
 # The text comes after its hash in case two source sides have the same one.
@@ -49,12 +47,7 @@ def _parse_all(job: Job, path: str | Path, format: str) -> list[Done]:
         (job.store(chunk), format, display_name(path), 1 + number * CHUNK_LINES)
         for number, chunk in enumerate(job.resources.progress(_chunks(path), "Reading"))
     ]
-    alone = min(len(tasks), job.resources.at_once(_PARSER_MEMORY)) == 1
-    try:
-        return job.run("Parsing", _parse, tasks, None if alone else _PARSER_MEMORY)
-    finally:
-        # Mending a line changes the stage, so none of it could be resumed.
-        job.costly = False
+    return job.run("Parsing", _parse, tasks)
 
 
 def _chunks(path: str | Path) -> Iterator[bytes]:
@@ -67,6 +60,9 @@ def _chunks(path: str | Path) -> Iterator[bytes]:
 
 
 def _parse(folder: Path, chunk: Path, format: str, name: str, first: int) -> dict[str, Any]:
+    # The reader needs Numba, whose start-up an export is spared.
+    from .reader import read_rows
+
     rows = read_rows(chunk.read_bytes().decode().split("\n"), FORMATS[format], name, first)
     return {
         "runs": [write_run(rows.sort_by(KEY), run_path(folder))],
