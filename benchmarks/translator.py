@@ -41,10 +41,10 @@ def translate(
     """BLEU and chrF. Speed and memory are those of a process that only translates."""
     from sacrebleu import BLEU, CHRF
 
-    import spacy_bitrerank
-    from spacy_bitrerank.workflows.mt import tokenize
+    from spacy_bitrerank.workflows.trees import find_pipeline
+    from spacy_bitrerank.workflows.words import words_of
 
-    sentences = tokenize(spacy_bitrerank.load(segmenter), list(read_lines(source)))
+    sentences = words_of(find_pipeline(segmenter), list(read_lines(source)))
     with multiprocessing.get_context("spawn").Pool(1) as pool:
         texts = pool.apply(_timed_translation, (system, sentences, pop_limit))
     print(f"{sum(file.stat().st_size for file in system.iterdir()) / 1e6:.1f} MB on disk")

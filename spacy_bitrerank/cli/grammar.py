@@ -69,6 +69,10 @@ def extract(
     tight: bool = typer.Option(
         False, "--tight", help="Spans that need not be nodes start and end with linked words."
     ),
+    tight_gaps: bool = typer.Option(False, "--tight-gaps", help="The same for hiero's gaps alone."),
+    once_per_pair: bool = typer.Option(
+        False, "--once-per-pair", help="Count sentence pairs, and not instances."
+    ),
     source_labels: bool = typer.Option(
         True, help="For samt, label the source side too if it has trees."
     ),
@@ -100,6 +104,8 @@ def extract(
         unary=unary,
         minimal=minimal,
         tight=tight,
+        tight_gaps=tight_gaps,
+        once_per_pair=once_per_pair,
         source_labels=source_labels,
         keep_tags=keep_tags,
     )

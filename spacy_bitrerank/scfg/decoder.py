@@ -214,7 +214,9 @@ class Decoder:
 
     def _search(self, model: Model, words: np.ndarray, cells: np.ndarray) -> tuple[Pool, int]:
         max_span = cells.shape[1] - 1
-        room = self._room | {EDGES: min((cells.size + 1) * min(model.pop_limit, 256), MAX_EDGES)}
+        room = self._room | {
+            EDGES: min((cells.size + 2 * len(words) + 1) * min(model.pop_limit, 256), MAX_EDGES)
+        }
         own = model.own.records
         longest = max(self._book.max_target, (own["stop"] - own["start"]).max())
         gaps = max(2, min(self._book.max_gaps, max_span))

@@ -30,10 +30,11 @@ class Derivation(NamedTuple):
     pieces: tuple[Step, ...]
 
     def steps(self) -> Iterator[Step]:
-        pending = list(self.pieces)
+        """Each before its children, from left to right."""
+        pending = list(reversed(self.pieces))
         while pending:
             yield (step := pending.pop())
-            pending.extend(step.children)
+            pending.extend(reversed(step.children))
 
     def outputs(self) -> list[Output]:
         return [output for piece in self.pieces for output in _outputs(piece)]

@@ -39,6 +39,15 @@ class Rule(NamedTuple):
     #: How often it was extracted, if that is known. Nor does it keep this.
     count: int | None = None  # type: ignore[assignment]
 
+    def __str__(self) -> str:
+        """For people to read. Nothing is escaped."""
+        labels = [symbol for symbol in self.source if isinstance(symbol, Label)]
+        gaps = [f"[{source}::{target},{n}]" for n, (source, target) in enumerate(labels, 1)]
+        in_order = iter(gaps)
+        source = [symbol if isinstance(symbol, str) else next(in_order) for symbol in self.source]
+        target = [symbol if isinstance(symbol, str) else gaps[symbol] for symbol in self.target]
+        return f"[{'::'.join(self.label)}] ||| {' '.join(source)} ||| {' '.join(target)}"
+
 
 @dataclass(frozen=True, eq=False)
 class Grammar:

@@ -12,7 +12,7 @@ import shutil
 import tempfile
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -218,6 +218,12 @@ def _perform(function: Callable[..., Any], folder: Path, task: tuple) -> None:
             raise
     finally:
         shutil.rmtree(draft, ignore_errors=True)
+
+
+def stamp_of(files: Iterable[Path]) -> str:
+    """An argument for tasks that read the user's files, which changes when those do."""
+    stats = [(path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in files]
+    return _digest(repr(stats).encode())
 
 
 def _digest(content: bytes | memoryview) -> str:

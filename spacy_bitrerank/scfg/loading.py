@@ -42,7 +42,7 @@ def as_grammar(rules: pa.Table, features: Sequence[str]) -> Grammar:
         sources,
         targets,
         _links(rules["links"]),
-        {name: np.array(rules[name], np.float32) for name in features},
+        {name: rules[name].cast(pa.float32()).fill_null(0).to_numpy() for name in features},
     )
 
 

@@ -14,7 +14,8 @@ import numpy as np
 from ..errors import BitrerankError
 from ..files import atomic_path
 
-FORMAT = 1
+#: Systems of format 1 had no unary rules and no settings of their own, and read as they are.
+FORMAT = 2
 _HEADER = "header.json"
 _SIGNS_OF_DAMAGE = (
     zipfile.BadZipFile,

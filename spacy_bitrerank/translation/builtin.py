@@ -1,11 +1,11 @@
-"""The built-in translator: a hiero grammar and a dictionary, searched with a language model."""
+"""The built-in translator: a synchronous grammar, a dictionary and a language model."""
 
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from ..errors import BitrerankError
-from ..scfg.decoder import PASS_THROUGH, Decoder
+from ..scfg.decoder import PASS_THROUGH, Conventions, Decoder
 from ..scfg.derivation import Derivation, Output
 from .coverage import Coverage, Piece
 from .dictionary import dictionary
@@ -13,8 +13,6 @@ from .protocols import Link, Translation, Words
 from .system import System
 
 POP_LIMIT = 16
-#: The most words that a rule other than glue may cover.
-MAX_SPAN = 10
 _SENTENCE_ENDS = frozenset(".!?")
 
 
@@ -60,22 +58,39 @@ class Engine:
     def __init__(self, system: System, pop_limit: int) -> None:
         self.system = system
         self.decoder = Decoder(
-            system.grammar, system.lm, system.weights, pop_limit=pop_limit, max_span=MAX_SPAN
+            system.grammar,
+            system.lm,
+            system.weights,
+            pop_limit=pop_limit,
+            max_span=system.max_span,
+            conventions=Conventions(open_labels=system.open_labels),
         )
         words = dictionary(*system.languages)
-        self._coverage, self._target = Coverage(self.decoder, words), words.target
+        self._source, self._target = words.source, words.target
+        #: Gives what to decode for a sentence, and the rules that hold for it beside the grammar.
+        self.prepare = Coverage(self.decoder, words)
+        names = [*self.decoder.feature_names, *self.prepare.features]
+        #: For each feature as users see it, the decoder's and its value for one of those.
+        self.shown = {name: (name, 1.0) for name in names}
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Engine, (self.system, self.decoder.pop_limit)
 
     def translate(self, words: Words) -> Translation:
-        return self.render(*self.derive(words))
+        pieces, options = self.prepare(words)
+        return self.render(pieces, self.decoder([p.key for p in pieces], options).n_best(1)[0])
 
-    def derive(self, words: Words) -> tuple[list[Piece], Derivation]:
-        pieces, options = self._coverage(words)
-        return pieces, self.decoder([piece.key for piece in pieces], options).n_best(1)[0]
+    def keys(self, reference: Words, pieces: Sequence[Piece]) -> list[str]:
+        """The words of a translation as the decoder would have them."""
+        normal = self._source.normalize
+        copied = {
+            normal(p.spelling): p.key
+            for p in pieces
+            if self._source.placeholder(normal(p.spelling))
+        }
+        return [copied.get(normal(word)) or self._target.normalize(word) for word in reference]
 
-    def render(self, pieces: list[Piece], derivation: Derivation) -> Translation:
+    def render(self, pieces: Sequence[Piece], derivation: Derivation) -> Translation:
         tokens: list[str] = []
         strengths: dict[tuple[int, int], float] = {}
         opens_sentence = True
@@ -94,7 +109,7 @@ class Engine:
         return Translation(self._target.detokenize(tokens), tuple(tokens), links)
 
     @staticmethod
-    def _copied(output: Output, pieces: list[Piece]) -> str | None:
+    def _copied(output: Output, pieces: Sequence[Piece]) -> str | None:
         """The user's own spelling, for a word that passes through or fills a placeholder."""
         for i, _ in output.links:
             if pieces[i].key == output.word and (

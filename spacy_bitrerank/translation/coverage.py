@@ -16,6 +16,16 @@ _MAX_GLOSSES, _MAX_INFLECTIONS = 5, 3
 _MAX_JOINED = 3
 #: The strength of the link to a gloss's rarest word. Its other words get less.
 _GLOSS_STRENGTH = 0.5
+_FEATURES = (
+    "gloss",
+    "gloss_rank",
+    "gloss_length",
+    "gloss_of_known",
+    "gloss_joins",
+    "inflected",
+    "name",
+)
+_AMOUNT = "AMOUNT"
 
 
 class Piece(NamedTuple):
@@ -33,30 +43,53 @@ class Coverage:
         self._forms = defaultdict(list)
         for form in sorted(decoder.grammar.target_words, key=self._rarity):
             self._forms[self._target.stem(form)].append(form)
+        #: Those of the rules that it makes.
+        self.features = _FEATURES if self._source.dictionary() else ()
         self._key = lru_cache(CACHED_WORDS)(self._make_key)
         self._gloss_rules = lru_cache(CACHED_WORDS)(self._make_gloss_rules)
 
     def __call__(self, words: Words) -> tuple[list[Piece], list[Option]]:
-        """What to decode for a sentence, and the rules that hold for it beside the grammar."""
         pieces: list[Piece] = []
         options = []
-        for number, word in enumerate(words):
+        for number, word, amount in self._with_amounts(words):
             key = self._key(word)
-            if not word.strip():
-                continue
-            if self._is_known(key):
+            if amount:
+                # No rule has this key, so none can give the number another size.
+                pieces.append(Piece(_AMOUNT, word, number))
+                options.append(Option(len(pieces) - 1, self._rule((_AMOUNT,), amount, ())))
+            elif self._is_known(key):
                 pieces.append(Piece(key, word, number))
             elif name := self._name(pieces, key):
                 pieces.append(Piece(key, word, number))
                 options.append(Option(len(pieces) - len(name.source), name))
             else:
-                pieces += [Piece(self._key(part), part, number) for part in self._split(word)]
+                pieces += [
+                    Piece(self._key(part), part, number)
+                    for part in self._split(word)
+                    if part.strip()
+                ]
         keys = tuple(piece.key for piece in pieces)
         for start in range(len(keys)):
             for stop in range(start + 1, min(start + _MAX_JOINED, len(keys)) + 1):
                 if self._source.word_gap.join(keys[start:stop]) in self._source.dictionary():
                     options += [Option(start, rule) for rule in self._gloss_rules(keys[start:stop])]
         return pieces, options
+
+    def _with_amounts(self, words: Words) -> Iterator[tuple[int, str, tuple[str, ...]]]:
+        """The words that are not blank, except that a number and its unit are one, with a value."""
+        taken = 0
+        for number, whole in enumerate(words):
+            word, taken = whole[taken:], max(taken - len(whole), 0)
+            if word[:1].isdecimal():
+                text = "".join([word, *words[number + 1 : number + _MAX_JOINED]])
+                size, amount = self._source.amount(
+                    self._source.normalize(text), self._dictionary.target_lang
+                )
+                if amount:
+                    yield number, text[:size], amount
+                    word, taken = word[size:], max(size - len(word), 0)
+            if word.strip():
+                yield number, word, ()
 
     def _make_key(self, word: str) -> str:
         key = self._source.normalize(word)
@@ -68,7 +101,13 @@ class Coverage:
         )
 
     def _split(self, word: str) -> list[str]:
-        """An unknown word's known parts, or else the word."""
+        """An unknown word's known parts, or else the word. A number or foreign word stays whole."""
+        if len(runs := self._source.runs(word)) > 1:
+            return [
+                p
+                for run in runs
+                for p in ([run] if self._is_known(self._key(run)) else self._split(run))
+            ]
         spans = self._dictionary.parts(word, lambda part: self._is_known(self._key(part)))
         # Three single letters or more are far more often a foreign name than a compound.
         is_spelt_out = len(spans) == len(word) > 2 and word.isalpha()

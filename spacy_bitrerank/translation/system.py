@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..scfg.grammar import Grammar
+from ..scfg.grammar import Grammar, Label, X
 from ..scfg.lexicon import Lexicon
 from ..scfg.lm import LanguageModel
 from ..scfg.storage import read_model, write_model
@@ -11,7 +11,10 @@ from .statistical import LEXICON_FILE
 
 #: Its presence marks a folder as a system.
 SYSTEM_FILE = "system.zip"
-_GRAMMAR_FILE, _LM_FILE = "grammar.zip", "lm.zip"
+GRAMMAR_FILE, LM_FILE = "grammar.zip", "lm.zip"
+MAX_SPAN = 10
+#: The folder of a pipeline that finds the source words, if the system has its own.
+SEGMENTER_FOLDER = "segmenter"
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +26,12 @@ class System:
     weights: dict[str, float]
     #: The usual spelling of each normalised target word that is spelt otherwise.
     spellings: dict[str, str]
+    #: The most words that a rule other than glue may cover.
+    max_span: int = MAX_SPAN
+    #: The labels of a word that no rule translates.
+    open_labels: tuple[Label, ...] = (X,)
+    #: The bundled or installed pipeline that finds the source words, if one does.
+    segmenter: str | None = None
 
     @property
     def languages(self) -> tuple[str, str]:
@@ -30,21 +39,22 @@ class System:
 
     def save(self, folder: Path) -> None:
         """Write each file atomically, and leave the folder's other files alone."""
-        self.grammar.save(folder / _GRAMMAR_FILE)
-        self.lm.save(folder / _LM_FILE)
+        self.grammar.save(folder / GRAMMAR_FILE)
+        self.lm.save(folder / LM_FILE)
         self.lexicon.save(folder / LEXICON_FILE)
-        write_model(
-            folder / SYSTEM_FILE, {"weights": self.weights, "spellings": self.spellings}, {}
-        )
+        self.save_settings(folder)
+
+    def save_settings(self, folder: Path) -> None:
+        names = "weights", "spellings", "max_span", "open_labels", "segmenter"
+        write_model(folder / SYSTEM_FILE, {name: getattr(self, name) for name in names}, {})
 
     @staticmethod
     def load(folder: Path) -> "System":
         with read_model(folder / SYSTEM_FILE) as fields:
-            weights, spellings = fields["weights"], fields["spellings"]
-        return System(
-            Grammar.load(folder / _GRAMMAR_FILE),
-            LanguageModel.load(folder / _LM_FILE),
-            Lexicon.load(folder / LEXICON_FILE),
-            weights,
-            spellings,
-        )
+            labels = tuple(Label(*pair) for pair in fields.get("open_labels", [X]))
+            return System(
+                Grammar.load(folder / GRAMMAR_FILE),
+                LanguageModel.load(folder / LM_FILE),
+                Lexicon.load(folder / LEXICON_FILE),
+                **fields | {"open_labels": labels},
+            )

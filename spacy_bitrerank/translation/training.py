@@ -1,31 +1,63 @@
 """Training a translation system from tokenised sentence pairs."""
 
+import json
+import re
+import shutil
+import tempfile
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cache
 from itertools import chain
-
-import numpy as np
+from pathlib import Path
 
 from ..errors import BitrerankError
 from ..scfg import kneser_ney
-from ..scfg.counting import Pruning
-from ..scfg.features import learn_grammar
-from ..scfg.grammar import Grammar
-from ..scfg.index import pack, unpack
+from ..scfg.extraction import extractor
+from ..scfg.extraction.constituents import hidden_brackets, unbroken
+from ..scfg.extraction.corpus import Reading, paired, store
+from ..scfg.extraction.records import Record, Records
+from ..scfg.extraction.settings import Scheme, Settings
+from ..scfg.grammar import Label
+from ..scfg.jobs import Job, Resources, open_job
+from ..scfg.lexicon import Lexicon
 from ..scfg.progress import Progress, quiet
-from ..scfg.storage import rounded
+from ..scfg.storage import rounded, write_model
+from ..scfg.table import RULES
 from .dictionary import Dictionary, dictionary
-from .protocols import Link, Words
-from .statistical import StatisticalAligner
-from .system import System
+from .protocols import Words
+from .selection import PART, UNCOPIED, Selection, assemble, open_labels, select
+from .statistical import LEXICON_FILE, StatisticalAligner
+from .system import GRAMMAR_FILE, LM_FILE, MAX_SPAN, SYSTEM_FILE, System
 from .weights import DEFAULT_WEIGHTS
 
 LM_ORDER = 3
 #: Longer n-grams that are seen once add much size and little else.
 _LM_MIN_COUNT = 2
-_BATCH = 2000
+#: Syntactic rules say where they apply, so they can be trusted over more words.
+_LABELLED_SPAN = 15
+_LEAF = re.compile(r"(?<= )[^ ()]+(?=\))")
+
+
+@dataclass(frozen=True)
+class Recipe:
+    extraction: Settings = Settings(Scheme.hiero)
+    selection: Selection = Selection()
+    lm_order: int = LM_ORDER
+    lm_min_count: int = _LM_MIN_COUNT
+
+
+@dataclass(frozen=True)
+class Bitext:
+    pairs: Sequence[tuple[Words, Words]]
+    #: Each pair's source and target positions. This and the trees are read once.
+    links: Iterable[Sequence[Sequence[int]]]
+    #: The folder of the aligner that found them.
+    aligner: Path
+    #: For the source and the target, a tree over each sentence's words, as we write trees.
+    trees: tuple[Iterable[str] | None, ...] = (None, None)
+    #: More text in the target language, for the language model and for casing.
+    lm_text: Sequence[Words] = ()
 
 
 def train_system(
@@ -35,89 +67,116 @@ def train_system(
     *,
     lm_text: Sequence[Words] = (),
     lm_order: int = LM_ORDER,
-    pruning: Pruning = Pruning(),  # noqa: B008
     progress: Progress = quiet,
 ) -> System:
-    """`lm_text` is more text in the target language, for the language model and for casing."""
-    if not any(all(map(len, pair)) for pair in pairs):
+    """An untuned hiero system. `lm_text` is more text in the target language."""
+    if not (pairs := list(filter(all, pairs))):
         raise BitrerankError("There is no sentence pair with words on both sides to train on.")
-    words = dictionary(source_lang, target_lang)
     aligner = StatisticalAligner(source_lang, target_lang)
     aligner.fit(pairs, progress)
+    links = ([link[:2] for link in each] for each in aligner(pairs))
+    with tempfile.TemporaryDirectory() as name:
+        aligner.to_disk(name)
+        with open_job(Path(name, "system"), Resources(progress=progress)) as job:
+            bitext = Bitext(pairs, links, Path(name), lm_text=lm_text)
+            return System.load(build_system(job, bitext, Recipe(lm_order=lm_order)))
+
+
+def build_system(job: Job, bitext: Bitext, recipe: Recipe, keep: Path | None = None) -> Path:
+    """The job's folder of an untuned system. `keep` is a folder for the whole grammar."""
+    lexicon = Lexicon.load(bitext.aligner / LEXICON_FILE)
+    words = dictionary(lexicon.source.language, lexicon.target.language)
     corpus = _Corpus(words)
-    for start in progress(range(0, len(pairs), _BATCH), "Linking"):
-        batch = pairs[start : start + _BATCH]
-        for (source, target), links in zip(batch, aligner(batch), strict=True):
-            corpus.add(source, target, links)
-    grammar = learn_grammar(corpus.sources, corpus.targets, corpus.links, pruning, progress)
-    grammar = replace(grammar, features=grammar.features | _confirmation(grammar, words))
+    aligned = zip(job.resources.progress(bitext.pairs, "Normalising"), bitext.links, strict=True)
+    for (source, target), links in aligned:
+        corpus.add(source, target, links)
+    records = [
+        *map(_records, (corpus.sources, corpus.targets), bitext.trees),
+        _records(corpus.links),
+    ]
+    chunks = paired(job, [store(job, each) for each in records])
+    # Instances overlap, so that one sentence could otherwise make a rule look frequent.
+    settings = replace(recipe.extraction, once_per_pair=True, tight_gaps=True)
+    extracted = extractor.extract(job, chunks, Reading.of(*records[:2]), settings)
+    if keep:
+        extracted.publish(keep)
+    labelled = settings.scheme != Scheme.hiero
+    tasks = [(part, recipe.selection, labelled) for part in extracted.parts[RULES]]
+    parts = [done.folder / PART for done in job.run("Selecting rules", select, tasks)]
+    [(rules, labels)] = job.run("Adding features", _save_grammar, [(parts, bitext.aligner)])
 
     # A sentence that is there once for each of its translations would distort the counts.
-    sentences = dict.fromkeys(map(tuple, chain(corpus.targets, map(corpus.monolingual, lm_text))))
-    lm = kneser_ney.estimate(sentences, lm_order, _LM_MIN_COUNT)
-    lm = replace(lm, scores=rounded(lm.scores), backoffs=rounded(lm.backoffs))
-    spellings = _spellings(chain((target for _, target in pairs), lm_text), words)
-    return System(grammar, lm, aligner.lexicon, dict(DEFAULT_WEIGHTS), spellings)
+    sentences = dict.fromkeys(chain(corpus.targets, map(corpus.monolingual, bitext.lm_text)))
+    task = job.store("\n".join(sentences).encode()), recipe.lm_order, recipe.lm_min_count
+    [(model, _)] = job.run("Estimating the language model", _save_lm, [task])
+    spellings = _spellings(chain((target for _, target in bitext.pairs), bitext.lm_text), words)
+    header = {"weights": DEFAULT_WEIGHTS, "spellings": spellings, "open_labels": labels}
+    header["max_span"] = MAX_SPAN if settings.by_spans else _LABELLED_SPAN
+    files = rules / GRAMMAR_FILE, model / LM_FILE, bitext.aligner / LEXICON_FILE
+    return job.run("Assembling", _gather, [(files, job.store(json.dumps(header).encode()))])[
+        0
+    ].folder
+
+
+def _gather(folder: Path, files: Sequence[Path], header: Path) -> None:
+    for file in files:
+        shutil.copyfile(file, folder / file.name)
+    write_model(folder / SYSTEM_FILE, json.loads(header.read_bytes()), {})
+
+
+def _records(lines: Sequence[str], trees: Iterable[str] | None = None) -> Records:
+    """With trees, those over the words of `lines`."""
+    texts = lines if trees is None else map(_with_leaves, trees, lines)
+    rows = (Record(number, text) for number, text in enumerate(texts, 1))
+    return Records("the cleaned corpus", rows, trees is not None)
+
+
+def _with_leaves(tree: str, line: str) -> str:
+    leaves = iter(hidden_brackets(line).split(" "))
+    return _LEAF.sub(lambda _: next(leaves), tree)
+
+
+def _save_grammar(folder: Path, parts: Sequence[Path], aligner: Path) -> Sequence[Label]:
+    grammar = assemble(parts, Lexicon.load(aligner / LEXICON_FILE))
+    grammar.save(folder / GRAMMAR_FILE)
+    return open_labels(grammar)
+
+
+def _save_lm(folder: Path, text: Path, order: int, min_count: int) -> None:
+    sentences = (line.split(" ") for line in text.read_bytes().decode().split("\n"))
+    lm = kneser_ney.estimate(sentences, order, min_count)
+    replace(lm, scores=rounded(lm.scores), backoffs=rounded(lm.backoffs)).save(folder / LM_FILE)
 
 
 class _Corpus:
-    """Normalised pairs, in which placeholders stand for the words that a translation copies."""
+    """Normalised lines, in which placeholders stand for the words that a translation copies."""
 
     def __init__(self, words: Dictionary) -> None:
-        self.sources: list[list[str | None]] = []
-        self.targets: list[list[str]] = []
-        self.links: list[np.ndarray] = []
-        self._source_key = cache(words.source.normalize)
-        self._target_key = cache(words.target.normalize)
+        self.sources: list[str] = []
+        self.targets: list[str] = []
+        self.links: list[str] = []
+        self._source_key = cache(lambda word: unbroken(words.source.normalize(word)))
+        self._target_key = cache(lambda word: unbroken(words.target.normalize(word)))
         self._placeholder = cache(words.source.placeholder)
         self._target_placeholder = cache(words.target.placeholder)
 
-    def add(self, source: Words, target: Words, links: Sequence[Link]) -> None:
+    def add(self, source: Words, target: Words, links: Sequence[Sequence[int]]) -> None:
         keys, others = list(map(self._source_key, source)), list(map(self._target_key, target))
-        # A word with a placeholder that was not copied could never match a rule.
-        masked = [None if self._placeholder(key) else key for key in keys]
+        masked = [UNCOPIED if self._placeholder(key) else key for key in keys]
         copies: dict[int, int] = {}
-        for i, j, _ in links:
-            if masked[i] is None and keys[i] == others[j] and j not in copies.values():
+        for i, j in links if UNCOPIED in masked else ():
+            if masked[i] == UNCOPIED and keys[i] == others[j] and j not in copies.values():
                 masked[i] = others[j] = self._placeholder(keys[i]) or keys[i]
                 copies[i] = j
         taken = set(copies.values())
-        kept = [(i, j) for i, j, _ in links if i not in copies and j not in taken]
-        self.sources.append(masked)
-        self.targets.append(others)
-        self.links.append(np.array([*kept, *copies.items()], np.int32).reshape(-1, 2))
+        kept = [(i, j) for i, j in links if i not in copies and j not in taken]
+        self.sources.append(" ".join(masked))
+        self.targets.append(" ".join(others))
+        self.links.append(" ".join([f"{i}-{j}" for i, j in (*kept, *copies.items())]))
 
-    def monolingual(self, sentence: Words) -> list[str]:
-        return [self._target_placeholder(key) or key for key in map(self._target_key, sentence)]
-
-
-def _confirmation(grammar: Grammar, words: Dictionary) -> dict[str, np.ndarray]:
-    """How many of each rule's words the dictionary knows and does, or does not, translate so."""
-    owners, links = grammar.links.owners(), grammar.links.values
-    places = grammar.sources.offsets[owners] + links[:, 0]
-    targets = grammar.targets.values[grammar.targets.offsets[owners] + links[:, 1]]
-    keys, numbers = np.unique(pack(grammar.sources.values[places], targets), return_inverse=True)
-    agrees = np.array(
-        [
-            words.target_stem(grammar.target_words[t]) in words.hints(grammar.source_words[s])
-            for s, t in zip(*unpack(keys), strict=True)
-        ],
-        bool,
-    )
-    symbols = grammar.sources.values
-    linked, confirmed = np.zeros((2, len(symbols)), bool)
-    linked[places] = confirmed[places[agrees[numbers]]] = True
-    has_gloss = np.array([bool(words.glosses(word)) for word in grammar.source_words], bool)
-    listed = linked & has_gloss[np.maximum(symbols, 0)]
-    right, wrong = (
-        np.bincount(grammar.sources.owners(), listed & holds, len(grammar)).astype(np.float16)
-        for holds in (confirmed, ~confirmed)
-    )
-    return {
-        "confirmed": right,
-        "unconfirmed": wrong,
-        "unconfirmed_rare": wrong * grammar.features["rarity"],
-    }
+    def monolingual(self, sentence: Words) -> str:
+        keys = map(self._target_key, sentence)
+        return " ".join([self._target_placeholder(key) or key for key in keys])
 
 
 def _spellings(sentences: Iterable[Words], words: Dictionary) -> dict[str, str]:

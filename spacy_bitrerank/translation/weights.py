@@ -1,4 +1,4 @@
-"""The feature weights that a new system gets.
+"""The feature weights that a new system has until it is tuned.
 
 They were chosen for BLEU on held-out Chinese-English news and travel text, except that leaving a
 source word unlinked costs more than BLEU would have it, since the reranker needs the links.
@@ -22,10 +22,14 @@ DEFAULT_WEIGHTS = {
     "phrase": -0.94,
     "gapped": -2.8,
     "reordering": 0.26,
-    "dropping": -1.6,
     "confirmed": 0.24,
     "unconfirmed": 0.2,
     "unconfirmed_rare": -1.16,
+    # Of labelled ones.
+    "labelled_target_given_source": 0.1,
+    "labelled_source_given_target": 0.1,
+    "labels_given_sides": 0.1,
+    "abstract": 2.0,
     # Of rules from the dictionary.
     "gloss": -3.8,
     "gloss_rank": -1.72,

@@ -107,7 +107,7 @@ def extract_grammar(
             )
             rows = (Record(number, line) for number, line in enumerate(lines, 1))
             files.append(store(job, Records("the aligner's links", rows)))
-        return extractor.extract(job, paired(job, files), reading, settings, output)
+        return extractor.extract(job, paired(job, files), reading, settings).publish(output)
 
 
 def extract_again(
@@ -124,7 +124,7 @@ def extract_again(
     reading = Reading.of(*records[:2])
     with open_job(output, resources) as job:
         files = [store(job, each) for each in records]
-        return extractor.extract(job, paired(job, files), reading, settings, output)
+        return extractor.extract(job, paired(job, files), reading, settings).publish(output)
 
 
 def _records(job: Job, side: Trees | Text, labelled: bool, has_links: bool) -> Records:

@@ -21,12 +21,12 @@ from ..scfg import symmetrisation
 from ..scfg.extraction.links import read_links
 from ..scfg.extraction.records import Record, Records
 from ..scfg.index import pack
-from ..scfg.jobs import MB, Job
+from ..scfg.jobs import MB, Done, Job
 from ..scfg.lexicon import Lexicon
 from ..scfg.link_methods import AGREEMENT, ALIGNER_METHODS, METHODS, check_method
 from ..scfg.rows import Rows
 from ..translation.protocols import Link, Words
-from ..translation.statistical import LEXICON_FILE
+from ..translation.statistical import LEXICON_FILE, StatisticalAligner
 from .aligning import aligner_of, link_line, links_of, oriented, starting_lexicon
 
 if TYPE_CHECKING:
@@ -39,6 +39,8 @@ _CHUNK_COST = {"statistical": 3_000_000, "encoder": 500_000}
 _PROCESS_MEMORY = {"statistical": 500 * MB, "encoder": 1700 * MB}
 #: On the Hansards, neither larger blocks nor more of them lower the error rate.
 _BLOCK_COST, _MAX_BLOCKS = 8_000_000, 10
+#: A system must know its rare words too. A block of this size takes about 1 GB.
+_WHOLE_BLOCK_COST = 50_000_000
 _LINKS_FILE = "links"
 _BATCH_LINES = 2000
 
@@ -87,20 +89,43 @@ def find_links(
     if method not in _CHUNK_COST:
         raise BitrerankError(f"There is no {method!r} aligner. Choose {' or '.join(_CHUNK_COST)}.")
     check_method(symmetrize, ALIGNER_METHODS)
-    chunks, cost = [], 0
-    for chunk in _batches(pairs, _CHUNK_COST[method]):
-        chunks.append(job.store(zlib.compress(json.dumps(chunk).encode(), 1)))
-        cost += sum(map(_cost, chunk))
+    chunks, cost = _stored(job, pairs, method)
     if not chunks:
         return iter(())
     # Starting a process takes longer than it could save on one chunk.
     memory = _PROCESS_MEMORY[method] if len(chunks) > 1 else None
     if method == "encoder":
-        done = job.run("Linking", _link_by_encoder, [(c, symmetrize) for c in chunks], memory)
-    else:
-        step = -(-cost // (_BLOCK_COST * _MAX_BLOCKS))
-        [(model, swapped)] = job.run("Training the aligner", _fit, [(chunks, step)], memory)
-        done = job.run("Linking", _link, [(c, symmetrize, model, swapped) for c in chunks], memory)
+        return _lines(
+            job.run("Linking", _link_by_encoder, [(c, symmetrize) for c in chunks], memory)
+        )
+    step = -(-cost // (_BLOCK_COST * _MAX_BLOCKS))
+    [(model, swapped)] = job.run("Training the aligner", _fit, [(chunks, step)], memory)
+    return _lines(
+        job.run("Linking", _link, [(c, symmetrize, model, swapped) for c in chunks], memory)
+    )
+
+
+def learn_links(
+    job: Job, pairs: Iterable[_Pair], languages: tuple[str, str], symmetrize: str
+) -> tuple[Path, Iterator[str]]:
+    """The folder of an aligner that has learnt from all the pairs, and its links."""
+    chunks, cost = _stored(job, pairs, "statistical")
+    memory = _PROCESS_MEMORY["statistical"] if len(chunks) > 1 else None
+    task = chunks, -(-cost // _WHOLE_BLOCK_COST), languages
+    [(model, _)] = job.run("Training the aligner", _fit_all, [task], memory)
+    tasks = [(chunk, symmetrize, model, False) for chunk in chunks]
+    return model, _lines(job.run("Linking", _link, tasks, memory))
+
+
+def _stored(job: Job, pairs: Iterable[_Pair], method: str) -> tuple[list[Path], int]:
+    chunks, cost = [], 0
+    for chunk in _batches(pairs, _CHUNK_COST[method]):
+        chunks.append(job.store(zlib.compress(json.dumps(chunk).encode(), 1)))
+        cost += sum(map(_cost, chunk))
+    return chunks, cost
+
+
+def _lines(done: Iterable[Done]) -> Iterator[str]:
     return chain.from_iterable(read_lines(folder / _LINKS_FILE) for folder, _ in done)
 
 
@@ -139,6 +164,14 @@ def _fit(folder: Path, chunks: list[Path], step: int) -> bool:
             block = next(blocks, [])
     aligner.to_disk(folder)
     return swapped
+
+
+def _fit_all(folder: Path, chunks: list[Path], blocks: int, languages: tuple[str, str]) -> None:
+    """Each block has chunks from all over the corpus."""
+    aligner = StatisticalAligner(*languages)
+    for first in range(blocks):
+        aligner.fit([pair for chunk in chunks[first::blocks] for pair in _load(chunk)])
+    aligner.to_disk(folder)
 
 
 def _link(folder: Path, chunk: Path, symmetrize: str, model: Path, swapped: bool) -> None:

@@ -1,27 +1,52 @@
-"""From raw line-parallel text to the folder of a translation system."""
+"""From raw line-parallel text to the folder of a tuned translation system."""
 
-import sys
+import shutil
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
-import spacy
-from spacy.language import Language
-
-from .. import load
 from ..errors import BitrerankError
-from ..files import atomic_folder, display_name, read_lines
-from ..pipeline.loading import after_segmenter
-from ..scfg.progress import Progress, quiet
-from ..translation.system import SYSTEM_FILE
-from ..translation.training import LM_ORDER, train_system
+from ..files import atomic_folder, display_name, read_lines, replaceable_folder
+from ..pretrained import BUNDLED, locate
+from ..scfg.jobs import Job, Resources, open_job
+from ..scfg.link_methods import AGREEMENT, ALIGNER_METHODS, check_method
+from ..scfg.table import check_output
+from ..scfg.tuning_methods import check_method as check_optimiser
+from ..translation.protocols import Words
+from ..translation.system import SEGMENTER_FOLDER, SYSTEM_FILE, System
+from ..translation.training import Bitext, Recipe, build_system
+from ..translation.tuning import Tuned, Tuning, tune_system
 from .bitext import read_parallel
+from .linking import learn_links
+from .trees import Pipeline, analysed, find_parser
+from .words import as_words, default_segmenter, find_tokenizer, tokenizer_of
 
 MAX_WORDS = 100
 MAX_RATIO = 9
-#: Longer lines are not even tokenised, as they could exhaust a segmenter's memory.
-_MAX_CHARACTERS = 50 * MAX_WORDS
+#: With no dev set, one pair in so many is held out, up to the most, if that makes the fewest.
+_ONE_IN, _FEWEST_HELD_OUT, _MOST_HELD_OUT = 20, 100, 1000
+_Pair = tuple[Words, Words]
+
+
+@dataclass(frozen=True)
+class Corpus:
+    """Raw text, with a sentence on each line."""
+
+    source: str | Path
+    target: str | Path
+    source_lang: str
+    target_lang: str
+    #: The pipeline that finds the source words. By default, `zh-sm` or spaCy's tokenizer.
+    segmenter: str | Path | None = None
+    #: The pipelines that parse each side, if the scheme needs its trees.
+    parsers: tuple[str | Path | None, str | Path | None] = (None, None)
+    #: More text in the target language.
+    lm_text: Sequence[str | Path] = ()
+    #: The source file of a dev set, and then each file of references.
+    dev: Sequence[str | Path] = ()
+    symmetrize: str = AGREEMENT
 
 
 class Report(NamedTuple):
@@ -30,86 +55,176 @@ class Report(NamedTuple):
     skipped: dict[str, list[int]]
     rules: int
     ngrams: int
+    dev_pairs: int
+    #: Dev BLEU at the start of tuning and after each round.
+    history: list[float]
+
+
+class _Dev(NamedTuple):
+    sources: Sequence[Words]
+    references: Sequence[Sequence[Words]]
 
 
 def train(
-    source: str | Path,
-    target: str | Path,
+    corpus: Corpus,
     output: Path,
-    source_lang: str,
-    target_lang: str,
-    *,
-    segmenter: str | Path | None = None,
-    lm_text: str | Path | None = None,
-    lm_order: int = LM_ORDER,
-    progress: Progress = quiet,
+    recipe: Recipe | None = None,
+    tuning: Tuning | None = None,
+    resources: Resources | None = None,
+    grammar: Path | None = None,
 ) -> Report:
-    with atomic_folder(output, SYSTEM_FILE) as folder:
-        source_lines, target_lines = read_parallel(source, target)
-        lm_lines = [] if lm_text is None else list(read_lines(lm_text))
-        source_nlp = _blank(source_lang) if segmenter is None else load(segmenter)
-        target_nlp = _blank(target_lang)
-        if source_nlp.lang != source_lang and segmenter is not None:
-            raise BitrerankError(
-                f"{segmenter}: this pipeline is for {source_nlp.lang}, not for {source_lang}."
-            )
-        sources = tokenize(source_nlp, source_lines, progress, "Source words")
-        targets = tokenize(target_nlp, target_lines, progress, "Target words")
-        pairs, skipped = [], defaultdict(list)
-        for number, pair in enumerate(zip(sources, targets, strict=True)):
-            if fault := _fault(*pair, source_lines[number], target_lines[number]):
-                skipped[fault].append(number + 1)
-            else:
-                pairs.append(pair)
+    """An interrupted call is resumed. `grammar` is a folder for the grammar before any pruning."""
+    recipe, tuning, languages = (
+        recipe or Recipe(),
+        tuning or Tuning(),
+        (corpus.source_lang, corpus.target_lang),
+    )
+    check_method(corpus.symmetrize, ALIGNER_METHODS)
+    check_optimiser(tuning.method)
+    replaceable_folder(output, SYSTEM_FILE)
+    if grammar:
+        check_output(grammar)
+    segmenter = corpus.segmenter or default_segmenter(corpus.source_lang)
+    tokenizers = find_tokenizer(segmenter, languages[0]), find_tokenizer(None, languages[1])
+    parsers = _parsers(corpus, recipe)
+    lines = read_parallel(corpus.source, corpus.target)
+    dev_lines, extra = _read_dev(corpus.dev), [list(read_lines(path)) for path in corpus.lm_text]
+    with open_job(output, resources) as job:
+        names = display_name(corpus.source), display_name(corpus.target)
+        pairs, skipped = _clean(*map(_words, [job] * 2, lines, names, tokenizers))
+        del lines
         if not pairs:
             raise BitrerankError(
-                f"{display_name(source)} and {display_name(target)}: there is no pair to train on"
-                + "".join(f"; line {lines[0]} has {fault}" for fault, lines in skipped.items())
+                f"{names[0]} and {names[1]}: there is no pair to train on"
+                + "".join(f"; line {numbers[0]} has {fault}" for fault, numbers in skipped.items())
                 + "."
             )
-        extra = tokenize(target_nlp, lm_lines, progress, "Extra text") if lm_lines else []
-        system = train_system(
-            pairs,
-            source_lang,
-            target_lang,
-            lm_text=[words for words in extra if words],
-            lm_order=lm_order,
-            progress=progress,
+        dev = _dev_words(job, dev_lines, tokenizers) if dev_lines else _held_out(pairs, tuning)
+        unseen = set(dev.sources) | {words for own in dev.references for words in own}
+        pairs = [pair for pair in pairs if unseen.isdisjoint(pair)]
+        if not pairs:
+            raise BitrerankError(f"{names[0]}: every pair is also in the dev set. Hold that out.")
+        lm_text = (
+            words for text in extra for words in _words(job, text, "more text", tokenizers[1])
         )
-        system.save(folder)
-    return Report(len(pairs), dict(skipped), len(system.grammar), len(system.lm.words) - 1)
+        lm_words = [words for words in lm_text if words and words not in unseen]
+        aligner, link_lines = learn_links(job, pairs, languages, corpus.symmetrize)
+        links = ([tuple(map(int, link.split("-"))) for link in line.split()] for line in link_lines)
+        trees = tuple(
+            p and _trees(job, pairs, side, names[side], p) for side, p in enumerate(parsers)
+        )
+        untuned = build_system(job, Bitext(pairs, links, aligner, trees, lm_words), recipe, grammar)
+
+        weights, history = Tuned({}, [])
+        if tuning.rounds and dev.sources:
+            weights, history = tune_system(job, untuned, *dev, tuning)
+        system = System.load(untuned)
+        system = replace(system, weights=weights or system.weights)
+        with atomic_folder(output, SYSTEM_FILE) as folder:
+            for file in untuned.glob("*.zip"):
+                shutil.copyfile(file, folder / file.name)
+            if segmenter and segmenter not in BUNDLED and locate(segmenter).is_dir():
+                shutil.copytree(segmenter, folder / SEGMENTER_FOLDER)
+                segmenter = None
+            replace(system, segmenter=segmenter and str(segmenter)).save_settings(folder)
+    sizes = len(system.grammar), len(system.lm.words) - 1, len(dev.sources)
+    return Report(len(pairs), skipped, *sizes, history)
 
 
-def tokenize(
-    nlp: Language, lines: Sequence[str], progress: Progress = quiet, name: str = ""
-) -> list[list[str]]:
-    """The words of each line, without white space. An overlong line has none."""
-    # A neural segmenter pads its batches, so lines of one length go together.
-    distinct = sorted(dict.fromkeys(s for s in lines if len(s) <= _MAX_CHARACTERS), key=len)
-    docs = nlp.pipe(progress(distinct, name), disable=after_segmenter(nlp))
-    words = {
-        line: [sys.intern(token.text) for token in doc if not token.is_space]
-        for line, doc in zip(distinct, docs, strict=True)
-    }
-    return [words.get(line, []) for line in lines]
+def tune(
+    model: Path,
+    dev: Sequence[str | Path],
+    output: Path | None = None,
+    tuning: Tuning | None = None,
+    resources: Resources | None = None,
+) -> list[float]:
+    """Tune a system again, in place or into a copy. `dev` is a source file and its references."""
+    tuning = tuning or Tuning()
+    check_optimiser(tuning.method)
+    system, lines = System.load(model), _read_dev(dev)
+    is_copy = output is not None and output.resolve() != model.resolve()
+    if output and is_copy:
+        replaceable_folder(output, SYSTEM_FILE)
+    tokenizers = tokenizer_of(model, system), find_tokenizer(None, system.languages[1])
+    with open_job(output or model, resources) as job:
+        weights, history = tune_system(job, model, *_dev_words(job, lines, tokenizers), tuning)
+        system = replace(system, weights=weights)
+        if output and is_copy:
+            with atomic_folder(output, SYSTEM_FILE) as folder:
+                shutil.copytree(model, folder, dirs_exist_ok=True)
+                system.save_settings(folder)
+        else:
+            system.save_settings(model)
+    return history
 
 
-def _blank(language: str) -> Language:
-    try:
-        return spacy.blank(language)
-    except ImportError as error:
-        raise BitrerankError(
-            f"spaCy has no tokenizer ready for the language {language!r}; `xx` suits any language "
-            f"that is written with spaces. {error}"
-        ) from error
+def _parsers(corpus: Corpus, recipe: Recipe) -> list[Pipeline | None]:
+    settings, named = recipe.extraction, list(corpus.parsers)
+    for side, language in enumerate((corpus.source_lang, corpus.target_lang)):
+        if not named[side] and (side or not settings.by_spans):
+            named[side] = default_segmenter(language)
+    wanted = settings.labelled(*map(bool, named))
+    return [
+        find_parser(p) if p and is_wanted else None
+        for p, is_wanted in zip(named, wanted, strict=True)
+    ]
 
 
-def _fault(source: Sequence[str], target: Sequence[str], *lines: str) -> str | None:
-    shorter, longer = sorted([len(source), len(target)])
-    if longer > MAX_WORDS or max(map(len, lines)) > _MAX_CHARACTERS:
-        return f"more than {MAX_WORDS} words or {_MAX_CHARACTERS} characters on a side"
-    if not shorter:
-        return "an empty side"
-    if longer > MAX_RATIO * shorter:
-        return f"one side over {MAX_RATIO} times as long as the other"
-    return None
+def _words(job: Job, lines: Sequence[str], name: str, tokenizer: Pipeline) -> list[Words | None]:
+    """None for a line that is too long to tokenise."""
+    return [as_words(text, fault) for _, text, fault in analysed(job, lines, name, tokenizer)]
+
+
+def _clean(
+    sources: Iterable[Words | None], targets: Iterable[Words | None]
+) -> tuple[list[_Pair], dict[str, list[int]]]:
+    pairs, skipped = [], defaultdict(list)
+    for line, (source, target) in enumerate(zip(sources, targets, strict=True), 1):
+        if source is None or target is None or max(len(source), len(target)) > MAX_WORDS:
+            skipped[f"more than {MAX_WORDS} words on a side"].append(line)
+        elif not (source and target):
+            skipped["an empty side"].append(line)
+        elif max(len(source), len(target)) > MAX_RATIO * min(len(source), len(target)):
+            skipped[f"one side over {MAX_RATIO} times as long as the other"].append(line)
+        else:
+            pairs.append((source, target))
+    return pairs, dict(skipped)
+
+
+def _read_dev(paths: Sequence[str | Path]) -> list[tuple[str, list[str]]]:
+    """The name and the lines of each file."""
+    if len(paths) == 1:
+        raise BitrerankError("A dev set needs both its source and its translation.")
+    files = [read_parallel(paths[0], path) for path in paths[1:]]
+    texts = [files[0][0], *(lines for _, lines in files)] if files else []
+    size = min(map(len, texts), default=0)
+    return [(display_name(path), lines[:size]) for path, lines in zip(paths, texts, strict=True)]
+
+
+def _dev_words(
+    job: Job, files: Sequence[tuple[str, list[str]]], tokenizers: Sequence[Pipeline]
+) -> _Dev:
+    sides = [_words(job, lines, name, tokenizers[n > 0]) for n, (name, lines) in enumerate(files)]
+    for (name, _), sentences in zip(files, sides, strict=True):
+        if None in sentences:
+            line = sentences.index(None) + 1
+            raise BitrerankError(f"{name}, line {line}: this is too long. Split it into sentences.")
+    rows = [list(filter(None, row)) for row in zip(*sides, strict=True) if row[0] and any(row[1:])]
+    if not rows:
+        raise BitrerankError(f"{files[0][0]}: there is no sentence with a translation to tune on.")
+    return _Dev([row[0] for row in rows], [row[1:] for row in rows])
+
+
+def _held_out(pairs: Sequence[_Pair], tuning: Tuning) -> _Dev:
+    size = min(len(pairs) // _ONE_IN, _MOST_HELD_OUT)
+    if size < _FEWEST_HELD_OUT or not tuning.rounds:
+        return _Dev([], [])
+    chosen = dict.fromkeys(pairs[number * len(pairs) // size] for number in range(size))
+    return _Dev([source for source, _ in chosen], [[target] for _, target in chosen])
+
+
+def _trees(
+    job: Job, pairs: Sequence[_Pair], side: int, name: str, parser: Pipeline
+) -> Iterable[str]:
+    lines = (" ".join(pair[side]) for pair in pairs)
+    return (record.text for record in analysed(job, lines, name, parser, True, "pos"))

@@ -3,7 +3,6 @@
 Only tasks import spaCy and torch, whose memory the main process would never get back.
 """
 
-import hashlib
 import json
 import threading
 from collections.abc import Iterable, Iterator
@@ -31,7 +30,7 @@ from ..pipeline.conllu import (
 from ..pretrained import BUNDLED, locate
 from ..scfg.extraction.constituents import Labels, bracketed, unbroken
 from ..scfg.extraction.records import MAX_WORDS, Record, Records
-from ..scfg.jobs import MB, Job
+from ..scfg.jobs import MB, Job, stamp_of
 
 if TYPE_CHECKING:
     from spacy.language import Language
@@ -74,15 +73,21 @@ def parsed_trees(
 ) -> Records:
     """One tree for each line. The pipeline is checked now, and runs when a row is first read."""
     _check(labels)
-    found = _find(pipeline)
+    name, found = display_name(path), find_parser(pipeline)
+    return Records(name, analysed(job, read_lines(path), name, found, tokenized, labels), True)
+
+
+def find_parser(pipeline: str | Path) -> "Pipeline":
+    found = find_pipeline(pipeline)
     if "parser" not in found.components:
         _require_parser(_load(found), found.name)
-    return Records(display_name(path), _rows(job, path, found, tokenized, labels), trees=True)
+    return found
 
 
 def tokenized_text(job: Job, path: str | Path, pipeline: str | Path) -> Records:
     """The words of each line, by a pipeline or by spaCy's rules for a language code."""
-    return Records(display_name(path), _rows(job, path, _find(pipeline), False, None))
+    name = display_name(path)
+    return Records(name, analysed(job, read_lines(path), name, find_pipeline(pipeline)))
 
 
 def _check(labels: str) -> None:
@@ -110,7 +115,7 @@ def _tree(
     return ("", NO_TREE) if tree is None else (tree, "")
 
 
-class _Pipeline(NamedTuple):
+class Pipeline(NamedTuple):
     """A pipeline as tasks name it."""
 
     name: str
@@ -125,13 +130,20 @@ def _package_folder(name: str) -> Path | None:
     return Path(spec.origin).parent if spec and spec.origin else None
 
 
-def _find(pipeline: str | Path) -> _Pipeline:
-    name, folder, spacy = str(pipeline), locate(pipeline), _package_folder("spacy")
+def find_language(code: str) -> Pipeline | None:
+    """spaCy's own tokenizer for a language, if it has one."""
+    spacy = _package_folder("spacy")
+    is_known = spacy and code.isalpha() and (spacy / "lang" / code).is_dir()
+    return Pipeline(code, version("spacy"), is_language=True) if is_known else None
+
+
+def find_pipeline(pipeline: str | Path) -> Pipeline:
+    name, folder = str(pipeline), locate(pipeline)
     if (folder / "config.cfg").is_file():
         # A cluster's workers have their own working folder, and their own copy of the bundles.
         name = name if pipeline in BUNDLED else str(folder.resolve())
-    elif spacy and name.isalpha() and (spacy / "lang" / name).is_dir():
-        return _Pipeline(name, version("spacy"), is_language=True)
+    elif language := find_language(name):
+        return language
     else:
         folder = _package_folder(name) or folder
     try:
@@ -140,13 +152,11 @@ def _find(pipeline: str | Path) -> _Pipeline:
         # Loading says best what is wrong.
         components = tuple(load(pipeline).pipe_names)
     files = sorted(path for path in folder.rglob("*") if path.is_file() and path.suffix != ".pyc")
-    stats = [(path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in files]
-    stamp = hashlib.sha256(repr((version("spacy"), stats)).encode()).hexdigest()
-    return _Pipeline(name, stamp, components)
+    return Pipeline(name, version("spacy") + stamp_of(files), components)
 
 
-@lru_cache(maxsize=1)
-def _load(pipeline: _Pipeline) -> "Language":
+@lru_cache(maxsize=2)
+def _load(pipeline: Pipeline) -> "Language":
     import spacy
 
     from ..pipeline.loading import working_pipeline
@@ -181,12 +191,18 @@ def _chunks(lines: Iterable[str]) -> Iterator[list[str]]:
         yield chunk
 
 
-def _rows(
-    job: Job, path: str | Path, pipeline: _Pipeline, tokenized: bool, labels: Labels | None
+def analysed(
+    job: Job,
+    lines: Iterable[str],
+    name: str,
+    pipeline: Pipeline,
+    tokenized: bool = False,
+    labels: Labels | None = None,
 ) -> Iterator[Record]:
-    chunks = (job.store(json.dumps(chunk).encode()) for chunk in _chunks(read_lines(path)))
+    """`analyse` as the tasks of a job."""
+    chunks = (job.store(json.dumps(chunk).encode()) for chunk in _chunks(lines))
     tasks = [(chunk, pipeline, tokenized, labels) for chunk in chunks]
-    title = f"{'Parsing' if labels else 'Tokenising'} {Path(display_name(path)).name}"
+    title = f"{'Parsing' if labels else 'Tokenising'} {Path(name).name}"
     is_large = any("transformer" in name for name in pipeline.components)
     # Starting a process takes longer than it could save on one chunk.
     memory = None if len(tasks) < 2 else _TRANSFORMER_MEMORY if is_large else _MEMORY
@@ -197,10 +213,16 @@ def _rows(
 
 
 def _analyse(
-    folder: Path, chunk: Path, pipeline: _Pipeline, tokenized: bool, labels: Labels | None
+    folder: Path, chunk: Path, pipeline: Pipeline, tokenized: bool, labels: Labels | None
 ) -> None:
-    """Write the outcome of each line: a tree or, without `labels`, only words."""
-    lines: list[str] = json.loads(chunk.read_bytes())
+    outcomes = analyse(json.loads(chunk.read_bytes()), pipeline, tokenized, labels)
+    (folder / _OUTPUT).write_text(json.dumps(outcomes), "utf-8")
+
+
+def analyse(
+    lines: list[str], pipeline: Pipeline, tokenized: bool = False, labels: Labels | None = None
+) -> list[_Outcome]:
+    """For each line a tree or, without `labels`, only words; or else a fault."""
     # The lines that get no Doc are the blank ones and the overlong.
     outcomes = [("", TOO_LONG if line.strip() else "") for line in lines]
     with _IN_USE:
@@ -220,7 +242,7 @@ def _analyse(
             outcomes[place] = _tree(words, tags, [token.head.i for token in doc], relations)
         if len(nlp.vocab.strings) > _MAX_STRINGS:
             _load.cache_clear()
-    (folder / _OUTPUT).write_text(json.dumps(outcomes), "utf-8")
+    return outcomes
 
 
 def _docs(

@@ -10,7 +10,6 @@ descendants are the bits of an integer, and a word costs a few operations on the
 from collections.abc import Sequence
 from typing import Literal
 
-from ...files import split_words
 from .records import CLOSE, OPEN
 
 Labels = Literal["pos", "relation"]
@@ -45,7 +44,7 @@ def top_down(heads: Sequence[int]) -> list[int]:
 
 def unbroken(word: str) -> str:
     """A word that `split_words` will neither divide nor drop."""
-    return _NO_BREAK.join(split_words(word)) or _NO_BREAK
+    return _NO_BREAK.join(word.split()) or _NO_BREAK
 
 
 def penn_brackets(tree: str) -> str:
@@ -53,12 +52,12 @@ def penn_brackets(tree: str) -> str:
     return tree.replace(OPEN, "-LRB-").replace(CLOSE, "-RRB-")
 
 
-def _hidden(text: str) -> str:
+def hidden_brackets(text: str) -> str:
     return text.replace("(", OPEN).replace(")", CLOSE)
 
 
 def _label(text: str) -> str:
-    return text if text.isalpha() else penn_brackets(_hidden("_".join(text.split()))) or "X"
+    return text if text.isalpha() else penn_brackets(hidden_brackets("_".join(text.split()))) or "X"
 
 
 def _run_around(word: int, members: int) -> tuple[int, int]:
@@ -81,7 +80,9 @@ def bracketed(
     if len(order) < len(heads):
         return None
     tags = [_label(tag) for tag in tags]
-    parts = [f"({tag} {_hidden(unbroken(word))})" for tag, word in zip(tags, words, strict=True)]
+    parts = [
+        f"({tag} {hidden_brackets(unbroken(word))})" for tag, word in zip(tags, words, strict=True)
+    ]
     descendants = [1 << word for word in range(len(heads))]
     for word in reversed(order):
         descendants[heads[word]] |= descendants[word]

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from io import StringIO
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -51,9 +51,19 @@ from .spelling import Half
 _TARGETS = "targets"
 
 
-def extract(
-    job: Job, chunks: Sequence[Chunk], reading: Reading, settings: Settings, output: str | Path
-) -> RuleTable:
+class Extracted(NamedTuple):
+    """A grammar whose files are still those of the job."""
+
+    parts: dict[str, list[Path]]
+    about: dict[str, Any]
+    skipped: list[Skipped]
+
+    def publish(self, output: str | Path) -> RuleTable:
+        notes = {SKIPPED_FILE: _as_tsv(self.skipped)}
+        return publish(output, self.parts, FEATURES, self.about, notes)
+
+
+def extract(job: Job, chunks: Sequence[Chunk], reading: Reading, settings: Settings) -> Extracted:
     checked = job.run("Checking pairs", _check, [(chunk, reading) for chunk in chunks])
     skipped = [Skipped(*row) for done in checked for row in done.result["skipped"]]
     corpus = [done.folder / PART for done in checked]
@@ -87,7 +97,7 @@ def extract(
         LABELS: [done.folder / PART for done in labels],
         CORPUS: corpus,
     }
-    return publish(output, parts, FEATURES, about, {SKIPPED_FILE: _as_tsv(sorted(skipped))})
+    return Extracted(parts, about, sorted(skipped))
 
 
 def skipped_pairs(grammar: RuleTable) -> list[Skipped]:

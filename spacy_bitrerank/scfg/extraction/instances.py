@@ -14,7 +14,7 @@ import numpy as np
 from ..kernels import Struct, in_place, inlined
 from ..rows import Rows
 from ..shuffle import TASK_ROWS
-from .ledger import Ledger, enter, new_ledger, written
+from .ledger import NEW, Ledger, enter, new_ledger, written
 from .partners import MAX_PARTNERS, PARTNERS, choose_one_each, find_partners
 from .records import MAX_WORDS
 from .settings import Scheme, Settings
@@ -31,7 +31,7 @@ _SLACK_BYTES = 5 * 10**7
 
 _LIMITS = np.dtype(
     [(name, np.int64) for name in ("rule", "phrase", "virtual", "gaps", "batch")]
-    + [(name, np.bool_) for name in ("unary", "minimal", "tight", "hiero")]
+    + [(name, np.bool_) for name in ("unary", "minimal", "tight", "tight_gaps", "once", "hiero")]
 )
 #: The gap chosen at one depth, and the source symbols up to its end.
 _CHOICE = np.dtype([("number", np.int64), ("symbols", np.int64)])
@@ -109,8 +109,9 @@ def _limits(settings: Settings) -> np.ndarray:
     if gaps is None:
         gaps = _SPAN_GAPS if settings.by_spans else MAX_WORDS
     sizes = (min(n, MAX_WORDS) for n in (rule, settings.max_phrase, settings.max_virtual, gaps))
-    flags = settings.unary, settings.minimal, settings.tight, settings.scheme == Scheme.hiero
-    return np.array([(*sizes, TASK_ROWS, *flags)], _LIMITS)
+    tight_gaps = settings.by_spans and (settings.tight_gaps or settings.scheme == Scheme.samt)
+    flags = settings.unary, settings.minimal, settings.tight, tight_gaps, settings.once_per_pair
+    return np.array([(*sizes, TASK_ROWS, *flags, settings.scheme == Scheme.hiero)], _LIMITS)
 
 
 @in_place
@@ -125,6 +126,7 @@ def _fill(
             return taken, True
         budget.instances, budget.steps = MAX_INSTANCES, MAX_STEPS
         budget.last_byte = size + MAX_BYTES
+        rules.occasion[0] = row + 1 if room.limits[0].once else 0
         own = links.values[links.offsets[row] : links.offsets[row + 1]]
         count = _pair_up(room, source, target, own, row)
         if count == NONE or not _list_pair(batch, room, source, target, own, count):
@@ -168,8 +170,8 @@ def _list_pair(
     first = 0
     for number in range(count):
         left = room.partners[number]
-        label = enter(labels, left.label)
-        if labels.counts[label] == 1:
+        label, outcome = enter(labels, left.label)
+        if outcome == NEW:
             offsets, out = labels.text
             at, batch.label_uses[label] = np.int64(offsets[label]), 0
             offsets[label + 1] = put_labels(out, at, source.side, target.side, left)
@@ -181,8 +183,7 @@ def _list_pair(
         while depth != NONE:
             gaps = room.gaps[:depth]
             if _is_rule(limits, left, gaps):
-                record(batch.rules, source, target, links, left, gaps)
-                batch.label_uses[label] += 1
+                batch.label_uses[label] += record(batch.rules, source, target, links, left, gaps)
                 budget.instances -= 1
             size = max(written(batch.rules.ledger), written(labels))
             if min(budget.instances, budget.steps, budget.last_byte - size) < 0:
@@ -204,8 +205,7 @@ def _find_below(room: _Room, kinds: tuple[int, int], pairs: np.ndarray, left: St
             break
         if pair.stop > left.stop or pair.low < left.low or pair.high > left.high:
             continue
-        # Each way of adding unlinked words to a gap would give it another label.
-        if kinds[1] == SAMT and not pair.is_tight:
+        if room.limits[0].tight_gaps and not pair.is_tight:
             continue
         # Over the same words, a tree's lower node comes first. A side with no tree may stay put.
         same_source = pair.stop - pair.start == left.stop - left.start

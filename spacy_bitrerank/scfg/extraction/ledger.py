@@ -13,7 +13,8 @@ from ..kernels import inlined
 from ..rows import Rows
 from ..strings import as_strings
 
-_SLOTS = 2**17
+_SLOTS, _PROBES = 2**17, 64
+NEW, COUNTED, REPEATED = range(3)
 
 
 class Ledger(NamedTuple):
@@ -23,6 +24,9 @@ class Ledger(NamedTuple):
     counts: np.ndarray
     text: Rows
     size: np.ndarray
+    #: A key counts once on each occasion other than 0. Each row has the last on which it did.
+    occasion: np.ndarray
+    occasions: np.ndarray
 
     def clear(self) -> None:
         self.slots[:] = self.size[:] = 0
@@ -38,21 +42,31 @@ def new_ledger(rows: int, n_bytes: int) -> Ledger:
         np.empty(rows, np.int32),
         Rows.room(rows, n_bytes, np.uint8),
         np.zeros(1, np.int64),
+        np.zeros(1, np.int64),
+        np.empty(rows, np.int32),
     )
 
 
 @inlined
-def enter(ledger: Ledger, key: np.uint64) -> int:
-    """Count a key, and return its row. If the count is now 1, the row's text must be written."""
-    slot = key % np.uint64(_SLOTS)
-    row = ledger.slots[slot] - 1
-    if row >= 0 and ledger.keys[row] == key:
-        ledger.counts[row] += 1
-        return row
+def enter(ledger: Ledger, key: np.uint64) -> tuple[int, int]:
+    """Count a key, and return its row and what happened. A NEW row's text must be written."""
+    occasion, slot = ledger.occasion[0], key % np.uint64(_SLOTS)
+    for _ in range(_PROBES):
+        row = np.int64(ledger.slots[slot]) - 1
+        is_current = occasion and row >= 0 and ledger.occasions[row] == occasion
+        if row >= 0 and ledger.keys[row] == key:
+            if is_current:
+                return row, REPEATED
+            ledger.counts[row], ledger.occasions[row] = ledger.counts[row] + 1, occasion
+            return row, COUNTED
+        if not is_current:
+            break
+        # What this occasion has seen must not be forgotten.
+        slot = (slot + np.uint64(1)) % np.uint64(_SLOTS)
     row = ledger.size[0]
     ledger.slots[slot] = ledger.size[0] = row + 1
-    ledger.keys[row], ledger.counts[row] = key, 1
-    return row
+    ledger.keys[row], ledger.counts[row], ledger.occasions[row] = key, 1, occasion
+    return row, NEW
 
 
 @inlined

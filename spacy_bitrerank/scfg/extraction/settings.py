@@ -31,6 +31,10 @@ class Settings:
     minimal: bool = False
     #: Whether a span that need not be a node must start and end with linked words.
     tight: bool = False
+    #: The same for the gaps alone of hiero. It always holds for samt.
+    tight_gaps: bool = False
+    #: Whether a rule with its links counts once for each sentence pair, and not each instance.
+    once_per_pair: bool = False
     #: Whether samt labels the source side too, where that has trees.
     source_labels: bool = True
     #: Whether `NP-SBJ` and `NP-2` stay as they are.
@@ -69,7 +73,7 @@ class Settings:
         ):
             if needed and not given:
                 raise BitrerankError(
-                    f"The {self.scheme} scheme needs {side} trees. Give --{side}-trees or "
+                    f"The {self.scheme} scheme needs {side} trees. Give them, or a parser as "
                     f"--{side}-pipeline, or choose another --scheme."
                 )
         return source or (

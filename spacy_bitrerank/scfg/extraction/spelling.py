@@ -7,7 +7,7 @@ import numpy as np
 from ..index import SEED, mix
 from ..kernels import Struct, inlined
 from ..strings import SPACE, TAB, put_byte, put_number, put_padded
-from .ledger import Ledger, enter
+from .ledger import COUNTED, NEW, Ledger, enter
 from .sentences import Sentences
 from .spans import Side
 
@@ -52,8 +52,8 @@ class Sheet(NamedTuple):
 @inlined
 def record(
     sheet: Sheet, source: Half, target: Half, links: np.ndarray, left: Struct, gaps: np.ndarray
-) -> None:
-    """Count the rule whose left side and gaps are these partners. The gaps are in source order."""
+) -> bool:
+    """Enter the rule that has these partners as left side and gaps, and say whether it counted."""
     ours, theirs = sheet.source_symbols, sheet.target_symbols
     ours, theirs = ours[: _lay_source(ours, left, gaps)], theirs[: _lay_target(sheet, left, gaps)]
     source_hash, target_hash = _hash(ours, source, gaps), _hash(theirs, target, gaps)
@@ -68,9 +68,9 @@ def record(
                 partner = sheet.places[links[link, 1]]
                 sheet.links[n_links, 0], sheet.links[n_links, 1] = place, partner
                 pattern, n_links = mix(pattern, np.uint64(place << 16 | partner)), n_links + 1
-    row = enter(sheet.ledger, mix(mix(sides, left.label), pattern))
-    if sheet.ledger.counts[row] > 1:
-        return
+    row, outcome = enter(sheet.ledger, mix(mix(sides, left.label), pattern))
+    if outcome != NEW:
+        return outcome == COUNTED
     facts, sheet.sources[row] = sheet.facts[row], source_hash
     facts.target, facts.sides, facts.label, facts.links = target_hash, sides, left.label, pattern
     facts.lexical_source, facts.lexical_target = _weight(ours, source), _weight(theirs, target)
@@ -90,6 +90,7 @@ def record(
         at = put_byte(out, put_number(out, at, sheet.links[link, 0]), _HYPHEN)
         at = put_byte(out, put_number(out, at, sheet.links[link, 1]), SPACE)
     offsets[row + 1] = _end_column(out, at)
+    return True
 
 
 @inlined

@@ -12,8 +12,20 @@ import numpy as np
 from ..index import ABSENT, find_pair
 from ..kernels import in_place, inlined
 from ..lm import END, advance
-from .cube import fill_cell, push_cube
-from .pool import DOTS, ENDING, GOAL, JOINING, OPENING, Model, Pool, accept, new_candidate, struct
+from .cube import pop_best, push_cube
+from .pool import (
+    DOTS,
+    ENDING,
+    GOAL,
+    JOINING,
+    OPENING,
+    Model,
+    Pool,
+    accept,
+    close_cell,
+    new_candidate,
+    struct,
+)
 
 TRIE_ROOT = 0
 #: `child` is the best item for the last symbol, or ABSENT after a word.
@@ -88,6 +100,14 @@ def _parse_span(
     word = np.int64(chart.words[start + length - 1])
     for dot in range(starts[length - 1], starts[length]):
         _move_dot(trie, chart, pool, dot, word, ABSENT, length)
+    # Phrases have a pop limit of their own.
+    for own in range(np.int64(cell.first_own), cell.stop_own):
+        push_cube(model, pool, new_candidate(pool), ~own)
+    for dot in range(starts[length], starts[length + 1]):
+        rule = np.int64(trie.nodes[chart.dots[dot].node].rule)
+        if rule != ABSENT and not chart.dots[dot].gaps:
+            push_cube(model, pool, new_candidate(pool), rule)
+    pop_best(model, pool, length == 1)
     for matched in range(1, length):
         _move_over_cell(trie, chart, pool, start, matched, length)
 
@@ -95,7 +115,7 @@ def _parse_span(
     kept = starts[length]
     for dot in range(starts[length], starts[length + 1]):
         step, node = chart.dots[dot], trie.nodes[chart.dots[dot].node]
-        if node.rule != ABSENT:
+        if node.rule != ABSENT and step.gaps:
             row = new_candidate(pool)
             while step.gaps:
                 if step.child != ABSENT:
@@ -105,9 +125,8 @@ def _parse_span(
         if node.symbols:
             chart.dots[kept], kept = chart.dots[dot], kept + 1
     starts[length + 1] = kept
-    for own in range(np.int64(cell.first_own), cell.stop_own):
-        push_cube(model, pool, new_candidate(pool), ~own)
-    cell.first_label, cell.first_glued = fill_cell(model, pool, length == 1)
+    pop_best(model, pool, np.bool_(False))
+    cell.first_label, cell.first_glued = close_cell(model, pool)
     # Rules that begin with a gap can now use this cell.
     _move_over_cell(trie, chart, pool, start, 0, length)
 
@@ -153,4 +172,5 @@ def _glue(model: Model, chart: Chart, pool: Pool, end: int) -> None:
             pool.children[row, 0] = chart.glued[start] if start else child
             pool.children[row, 1] = child
             push_cube(model, pool, row, np.int64(~JOINING if start else ~OPENING))
-    chart.glued[end] = fill_cell(model, pool, np.bool_(False))[0]
+    pop_best(model, pool, np.bool_(False))
+    chart.glued[end] = close_cell(model, pool)[0]

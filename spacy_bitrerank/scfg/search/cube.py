@@ -23,7 +23,6 @@ from .pool import (
     Pool,
     accept,
     alternative,
-    close_cell,
     dequeue,
     enqueue,
     glue_cost,
@@ -48,8 +47,8 @@ def push_cube(model: Model, pool: Pool, row: int, rule: int) -> None:
 
 
 @in_place
-def fill_cell(model: Model, pool: Pool, must_glue: bool) -> tuple[int, int]:
-    """Turn the best of the pushed candidates into items, and return what `close_cell` does."""
+def pop_best(model: Model, pool: Pool, must_glue: bool) -> None:
+    """Turn the best of the pushed candidates into items of the current cell, and drop the rest."""
     usage, pops = pool.usage[0], 0
     while usage.heap and not usage.overflow and (pops < model.pop_limit or must_glue):
         row, pops = dequeue(pool), pops + 1
@@ -64,7 +63,7 @@ def fill_cell(model: Model, pool: Pool, must_glue: bool) -> tuple[int, int]:
             above = new_candidate(pool)
             pool.children[above, 0] = item
             push_cube(model, pool, above, np.int64(model.unary[candidate.label]))
-    return close_cell(model, pool)
+    usage.candidates = usage.heap = 0
 
 
 @inlined

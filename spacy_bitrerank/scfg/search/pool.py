@@ -159,8 +159,8 @@ def dequeue(pool: Pool) -> int:
 def accept(pool: Pool, row: int, gaps: int) -> int:
     """Add a candidate's edge. Return its item if that is new or now better, and else ABSENT."""
     usage, items, candidate = pool.usage[0], pool.items, pool.items[row]
-    if usage.edges == len(pool.edges):
-        usage.overflow = EDGES
+    if usage.edges == len(pool.edges) or usage.items - usage.cell == len(pool.order):
+        usage.overflow = EDGES if usage.edges == len(pool.edges) else CANDIDATES
         return ABSENT
     mask = len(pool.slots) - 1
     slot = np.int64(mix(candidate.signature, np.uint64(candidate.label))) & mask
@@ -208,7 +208,7 @@ def close_cell(model: Model, pool: Pool) -> tuple[int, int]:
     for place in range(len(order) - 1, -1, -1):
         if items[order[place]].cost > -np.inf:
             items[order[place]].next_glued, first_glued = first_glued, order[place]
-    usage.candidates, usage.heap, usage.cell = 0, 0, usage.items
+    usage.cell = usage.items
     return first_label, first_glued
 
 

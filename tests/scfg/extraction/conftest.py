@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import pytest
 
-from spacy_bitrerank.scfg.grammar import Label
+from spacy_bitrerank.scfg.grammar import Label, Rule
 from spacy_bitrerank.workflows.grammar import Settings, Text, Trees, extract_grammar
 
 
@@ -29,20 +29,10 @@ def extract(tmp_path_factory):
     return run
 
 
-def show(label, source, target):
-    """A rule as the plain format has it."""
-    gaps = [symbol for symbol in source if isinstance(symbol, Label)]
-    names = [f"[{gap.source}::{gap.target},{number}]" for number, gap in enumerate(gaps, 1)]
-    in_order = iter(names)
-    source = [next(in_order) if isinstance(symbol, Label) else symbol for symbol in source]
-    target = [names[symbol] if isinstance(symbol, int) else symbol for symbol in target]
-    return f"[{label.source}::{label.target}] ||| {' '.join(source)} ||| {' '.join(target)}"
-
-
 @pytest.fixture(scope="session")
 def rules():
     def counts(grammar):
-        found = {show(*rule[:3]): rule.count for rule in grammar}
+        found = {str(rule): rule.count for rule in grammar}
         assert len(found) == len(grammar)
         return found
 
@@ -166,7 +156,7 @@ def instances(source, target, links, settings):
     most_gaps = settings.max_gaps or (2 if settings.by_spans else 99)
     for left in pairs:
         below = sorted((p for p in pairs if is_below(p, left)), key=lambda pair: pair[0].start)
-        if settings.scheme == "samt":
+        if settings.scheme == "samt" or settings.by_spans and settings.tight_gaps:
             below = [pair for pair in below if is_tight(pair, links)]
         if settings.minimal:
             choices = {(), tuple(p for p in below if not any(is_below(p, q) for q in below))}
@@ -182,7 +172,7 @@ def instances(source, target, links, settings):
             if settings.scheme == "hiero" and len(ours) == len(gaps):
                 continue
             if settings.unary or not (gaps and size == 1):
-                yield show(Label(left[0].label, left[1].label), ours, theirs)
+                yield str(Rule(Label(left[0].label, left[1].label), ours, theirs))
 
 
 @pytest.fixture(scope="session")

@@ -93,10 +93,19 @@ def test_every_instance_of_the_definition_counts_once(
         "max_gaps": st.none() | st.integers(1, 3),
         "unary": st.booleans(),
         "tight": st.booleans(),
+        "tight_gaps": st.booleans(),
     }
     chosen = draw.draw(st.fixed_dictionaries(options)) | {"scheme": scheme, "minimal": minimal}
     files = list(zip(*corpus, strict=True))
     assert rules(extract(*files, **chosen)) == oracle(*files, **chosen)
+
+
+def test_a_rule_can_count_once_for_each_pair(extract, rules):
+    corpus = ["a a a"] * 2, ["x x x"] * 2, ["0-0 1-1 2-2"] * 2
+    assert rules(extract(*corpus, scheme="hiero"))["[X::X] ||| a ||| x"] == 6
+    once = extract(*corpus, scheme="hiero", once_per_pair=True)
+    assert set(rules(once).values()) == {2}
+    assert once.about["instances"] == 2 * len(once)
 
 
 def flat(size):
