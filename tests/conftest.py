@@ -60,7 +60,7 @@ def segmenter(train):
 
 
 @pytest.fixture(scope="session")
-def system(tmp_path_factory, toy):
+def system(tmp_path_factory, toy, segmenter):
     """A translation system made from the toy treebank."""
     from spacy_bitrerank.pipeline.conllu import read_conllu
 
@@ -68,7 +68,7 @@ def system(tmp_path_factory, toy):
     sentences = list(read_conllu(toy))
     (folder / "zh").write_text("".join(f"{s.text}\n" for s in sentences), "utf-8")
     (folder / "en").write_text("".join(f"{s.comment('text_en')}\n" for s in sentences), "utf-8")
-    languages = ["--source-lang", "zh", "--target-lang", "en"]
+    languages = ["--source-lang", "zh", "--target-lang", "en", "--segmenter", segmenter]
     done = run_cli("mt", "train", folder / "zh", folder / "en", "-o", folder / "out", *languages)
     assert done.returncode == 0, done.stderr
     return folder / "out"

@@ -41,6 +41,15 @@ class Profile:
         """The Latin spelling of normalised words that look like a person's name, else nothing."""
         return ()
 
+    def amount(self, text: str, language: str) -> tuple[int, tuple[str, ...]]:
+        """If normalised text starts with a number whose unit the language lacks: its length, and
+        the number in that language."""
+        return 0, ()
+
+    def runs(self, word: str) -> list[str]:
+        """The parts of a word that are in different scripts, if it is written without spaces."""
+        return [word]
+
     def placeholder(self, word: str) -> str | None:
         """For a normalised word that translations copy, a stand-in for all words of its kind."""
         if not _NUMBER.fullmatch(word):

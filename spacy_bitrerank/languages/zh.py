@@ -3,6 +3,7 @@
 import gzip
 import unicodedata
 from collections.abc import Mapping, Sequence
+from decimal import Decimal
 from functools import cache
 from importlib.resources import files
 
@@ -19,6 +20,14 @@ _FOR_ENCODERS = dict(zip(",;:?!()“”‘’—–…", "，；：？！（）�
 _TO_SIMPLIFIED = opencc.OpenCC("t2s")
 _HAN = regex.compile(r"\p{Han}+")
 _FOREIGN = regex.compile(r"\P{Han}*[\p{Latin}\p{Greek}\p{Cyrillic}]\P{Han}*")
+_RUN = regex.compile(r"\p{Han}+|\P{Han}+")
+_UNITS = {"万亿": 10**12, "千亿": 10**11, "百亿": 10**10, "亿": 10**8}
+_UNITS |= {"千万": 10**7, "百万": 10**6, "万": 10**4}
+# A digit after the unit would belong to the same number.
+_AMOUNT = regex.compile(
+    rf"(?<number>[0-9]{{1,9}}(,[0-9]{{3}})?(\.[0-9]{{1,9}})?)(?<more>[多余])?(?<unit>{'|'.join(_UNITS)})(?![0-9])"
+)
+_ENGLISH_UNITS = (10**12, "trillion"), (10**9, "billion"), (10**6, "million")
 #: Upper case, so that no normalised word can be mistaken for it.
 _FOREIGN_WORD = "FOREIGN"
 # The commonest surnames, less those that are more often a word or the start of a foreign name.
@@ -95,6 +104,17 @@ class Chinese(Profile):
             return ()
         surname, *given = (cedict.syllable(_cedict()[c], i == 0) for i, c in enumerate(name))
         return surname.capitalize(), "".join(given).capitalize()
+
+    def amount(self, text: str, language: str) -> tuple[int, tuple[str, ...]]:
+        if language != "en" or not (found := _AMOUNT.match(text)):
+            return 0, ()
+        value = Decimal(found["number"].replace(",", "")) * _UNITS[found["unit"]]
+        size, name = next(((s, (n,)) for s, n in _ENGLISH_UNITS if value >= s), (1, ()))
+        more = ("more", "than") if found["more"] else ()
+        return found.end(), (*more, f"{(value / size).normalize():,f}", *name)
+
+    def runs(self, word: str) -> list[str]:
+        return _RUN.findall(word) if _HAN.search(word) else [word]
 
     def placeholder(self, word: str) -> str | None:
         return _FOREIGN_WORD if _FOREIGN.fullmatch(word) else super().placeholder(word)

@@ -131,8 +131,13 @@ class Decoder:
             return new_words.setdefault(word, size + len(new_words)) if found is None else found
 
         cells = np.zeros((len(words), max_span + 1), CELL)
-        records = [(0, GOAL, 0, 1, 1, False), (0, GOAL, 0, 2, 2, False), (0, GOAL, 0, 1, 1, False)]
-        ids, lm_ids, spans = [~0, ~1], [~0, ~1], {}
+        records: list[tuple] = [
+            (0, GOAL, 0, 1, 1, False),
+            (0, GOAL, 0, 2, 2, False),
+            (0, GOAL, 0, 1, 1, False),
+        ]
+        ids, lm_ids = [~0, ~1], [~0, ~1]
+        spans: dict[tuple[int, int], list[int]] = {}
         for number, (start, rule) in enumerate(own, FIRST_OWN_RULE):
             score, label, encoded = self._compiled(rule)
             records.append((score, label, len(ids), len(ids) + len(encoded), 0, False))

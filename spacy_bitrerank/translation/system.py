@@ -51,10 +51,10 @@ class System:
     @staticmethod
     def load(folder: Path) -> "System":
         with read_model(folder / SYSTEM_FILE) as fields:
-            labels = tuple(Label(*pair) for pair in fields.get("open_labels", [X]))
+            fields["open_labels"] = tuple(Label(*pair) for pair in fields.get("open_labels", [X]))
             return System(
                 Grammar.load(folder / GRAMMAR_FILE),
                 LanguageModel.load(folder / LM_FILE),
                 Lexicon.load(folder / LEXICON_FILE),
-                **fields | {"open_labels": labels},
+                **fields,
             )

@@ -2,6 +2,7 @@ import pickle
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -34,6 +35,12 @@ def linked(translator, sentence):
         ("我们 喜欢 王小明 。", "We like Wang Xiaoming."),
         ("我们 喜欢 北京猫 。", "We like Beijing cat."),
         ("iPhone", "iPhone"),
+        ("我们 喜欢 Microsoftware猫 。", "We like Microsoftware cat."),
+        ("1234567890123猫", "1234567890123 cat"),
+        ("8000 万 猫", "80 million cat"),
+        ("１.5億猫", "150 million cat"),
+        ("3 万 亿", "3 trillion"),
+        ("20 多 万猫", "More than 200,000 cat"),
     ],
 )
 def test_translates(translator, source, text):
@@ -86,6 +93,12 @@ def test_markup_is_ordinary_text_in_training_too(tmp_path):
     train_system(pairs, "xx", "xx").save(tmp_path)
     [translation] = SCFGTranslator().from_disk(tmp_path)([list(marks)])
     assert [token.lower() for token in translation.tokens] == ["<unk>", "</s>", "[x,1]"]
+
+
+def test_a_system_of_format_1_opens_whole():
+    translator = SCFGTranslator().from_disk(Path(__file__).with_name("format1"))
+    assert translator([["我们", "需要", "猫", "。"]])[0].text == "We need cats."
+    assert "dropping" in translator.engine.system.weights
 
 
 def test_an_empty_translator_says_so(tmp_path):

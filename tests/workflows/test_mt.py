@@ -1,4 +1,5 @@
 import gzip
+import json
 from itertools import product
 
 import pytest
@@ -9,7 +10,13 @@ from typer.testing import CliRunner
 from spacy_bitrerank.cli import mt
 from spacy_bitrerank.cli.align import align
 from spacy_bitrerank.errors import BitrerankError
+from spacy_bitrerank.pipeline.conllu import read_conllu
+from spacy_bitrerank.scfg import jobs
+from spacy_bitrerank.scfg.grammar import X
+from spacy_bitrerank.scfg.table import RuleTable
 from spacy_bitrerank.translation.builtin import SCFGTranslator
+from spacy_bitrerank.translation.system import System
+from spacy_bitrerank.workflows import mt as workflow
 
 NOUNS = {"chat": "cat", "chien": "dog", "livre": "book", "vélo": "bike"}
 COLOURS = {"noir": "black", "bleu": "blue", "vert": "green"}
@@ -61,6 +68,78 @@ def test_takes_a_segmenter_and_more_text_and_replaces_its_own_output(run, tmp_pa
     assert (system.lm.order, system.spellings["zanzibar"]) == (2, "Zanzibar")
 
 
+def test_decodes_raw_text_line_for_line(run, tmp_path):
+    run(TRAIN, PAIRS)
+    (tmp_path / "in").write_text(f"Marie voit un chat noir.\n\n \t\n{'Marie voit un vélo. ' * 120}")
+    run("mt decode in --model system -o out")
+    lines = (tmp_path / "out").read_text().split("\n")
+    assert lines == ["Mary sees a black cat.", "", "", " ".join(["Mary sees a bike."] * 120), ""]
+
+    (tmp_path / "in").write_text("Marie voit un chat noir.\nMarie voit 1999.\nMarie voit 1999.")
+    run("mt decode in --model system --n-best 3 --format jsonl -o out")
+    first = json.loads((tmp_path / "out").read_text().splitlines()[0])
+    weights = System.load(tmp_path / "system").weights
+    assert len({each["text"] for each in first["translations"]}) == 3
+    for each in first["translations"]:
+        total = sum(weights.get(name, 0) * value for name, value in each["features"].items())
+        assert each["score"] == pytest.approx(total, abs=1e-3)
+    assert [3, 4] in first["translations"][0]["links"]
+    assert first["chart"]["rule_applications"] >= first["chart"]["entries"] > 6
+    (tmp_path / "wanted").write_text("Mary sees a cat black.\nMary sees 1999.\nMary sees 2000.")
+    assert "2 of 3" in run("mt decode in --model system --references wanted -o out").stderr
+    (tmp_path / "in").write_text("un " * 1001)
+    with pytest.raises(BitrerankError, match="in, line 1: this has over 1,000 words"):
+        run("mt decode in --model system -o out")
+
+
+@pytest.mark.parametrize("method", ["mira", "mert"])
+def test_tuning_learns_what_the_dev_set_prefers(run, tmp_path, method):
+    run(TRAIN, [*PAIRS, *((s, t.replace("sees", "can see")) for s, t in PAIRS[::3])])
+    dev = [(s, t.replace("sees", "can see")) for s, t in PAIRS[1::3]]
+    run("mt decode s --model system -o out", dev)
+    assert "can see" not in (tmp_path / "out").read_text()
+    untuned = System.load(tmp_path / "system").weights
+    assert "to 100.00" in run(f"mt tune s t --model system -o tuned --method {method}").stdout
+    assert System.load(tmp_path / "system").weights == untuned
+    run("mt decode s --model tuned -o out")
+    assert (tmp_path / "out").read_text() == (tmp_path / "t").read_text()
+    run(f"mt tune s t --model system --method {method} --workers 1")
+    assert System.load(tmp_path / "system").weights == System.load(tmp_path / "tuned").weights
+
+
+def test_training_holds_out_a_dev_set_and_resumes(run, tmp_path, monkeypatch):
+    monkeypatch.setattr(workflow, "_ONE_IN", 5)
+    monkeypatch.setattr(workflow, "_FEWEST_HELD_OUT", 2)
+    performed, perform = [], jobs._perform
+
+    def counted(function, *arguments):
+        performed.append(function.__name__)
+        if performed.count("_decode") == 1 and function.__name__ == "_decode":
+            raise OSError("No space left on device")
+        perform(function, *arguments)
+
+    monkeypatch.setattr(jobs, "_perform", counted)
+    with pytest.raises(OSError, match="No space"):
+        run(TRAIN, PAIRS)
+    before = len(performed)
+    assert "from 12 pairs.\nTuned on 3 sentences" in run(TRAIN).stdout
+    assert set(performed[before:]) == {"_decode"}
+
+
+def test_a_labelled_system_from_parsers(run, tmp_path, bases, segmenter, toy):
+    sentences = list(read_conllu(toy))
+    # Any trees will do for the English.
+    parsers = f"--source-pipeline {bases['graph']} --target-pipeline {bases['graph']}"
+    command = f"{TRAIN.replace('fr', 'zh')} --scheme joint --max-virtual 2 --min-gapped 1 {parsers}"
+    pairs = [(each.text, each.comment("text_en")) for each in sentences]
+    run(f"{command} --segmenter {segmenter} --grammar whole", pairs)
+    system = System.load(tmp_path / "system")
+    assert X not in {*system.grammar.labels, *system.open_labels}
+    assert len(RuleTable(tmp_path / "whole")) > len(system.grammar)
+    run("mt decode s --model system -o out")
+    assert (tmp_path / "out").read_text().splitlines()[0] == pairs[0][1]
+
+
 @pytest.mark.parametrize(
     ("command", "pairs", "message"),
     [
@@ -69,6 +148,10 @@ def test_takes_a_segmenter_and_more_text_and_replaces_its_own_output(run, tmp_pa
         (TRAIN, [("a", "b\nc")], "t, line 2: this line has no partner. s has 1 lines and t has 2"),
         (TRAIN.replace("fr", "qq"), PAIRS, "no tokenizer ready for the language 'qq'"),
         (f"{TRAIN} --lm-text absent", PAIRS, "absent: cannot be read"),
+        (f"{TRAIN} --scheme joint", PAIRS, "needs source trees"),
+        (f"{TRAIN} --dev-source s --dev-target t", PAIRS, "every pair is also in the dev set"),
+        (f"{TRAIN} --dev-source s", PAIRS, "Give both"),
+        ("mt decode s", PAIRS, "Give either --model"),
         ("align s t -o out", [("a\nb", "c")], "s, line 2: this line has no partner"),
         ("align s t -o out", [("a " * 3000, "b " * 3000)], "s, line 1: .* too long to align"),
         ("align s t -o out --model absent", PAIRS, "absent: there is no translation system"),

@@ -52,7 +52,7 @@ def enter(ledger: Ledger, key: np.uint64) -> tuple[int, int]:
     """Count a key, and return its row and what happened. A NEW row's text must be written."""
     occasion, slot = ledger.occasion[0], key % np.uint64(_SLOTS)
     for _ in range(_PROBES):
-        row = np.int64(ledger.slots[slot]) - 1
+        row = ledger.slots[slot] - 1
         is_current = occasion and row >= 0 and ledger.occasions[row] == occasion
         if row >= 0 and ledger.keys[row] == key:
             if is_current:

@@ -55,8 +55,8 @@ class Chart(NamedTuple):
 
 
 @inlined
-def symbol_bit(symbol: np.ndarray) -> np.ndarray:
-    """Labels have the upper 32 bits, and words the lower."""
+def symbol_bit(symbol: int) -> np.uint64:
+    """Labels have the upper 32 bits, and words the lower. `py_func` takes an array."""
     return np.uint64(1) << np.uint64((symbol & 31) + 32 * (symbol < 0))
 
 
