@@ -62,7 +62,7 @@ def _table(report: "Report", names: list[str]) -> str:
         for name, system in zip(names, report.systems, strict=True):
             value, difference, p = system[metric]
             line = "  {} {:6.2f} ({:.2f} to {:.2f})".format(name.ljust(width), *value)
-            if difference:
+            if difference and p:
                 line += "  {:+.2f} ({:+.2f} to {:+.2f})  p = {:.4f}".format(*difference, p)
             lines.append(line)
     return "\n".join(lines)

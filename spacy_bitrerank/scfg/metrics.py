@@ -1,7 +1,8 @@
 """Scores of translations, with bootstrap intervals and paired tests that equal sacrebleu's."""
 
 import re
-from collections.abc import Sequence
+import unicodedata
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -60,16 +61,16 @@ def score(
         raise BitrerankError("Give a list of references and one of systems, each a list of lines.")
     names = [f"reference {number + 1}" for number in range(len(references))]
     names += [f"system {number + 1}" for number in range(len(systems))]
-    _check_lengths(names, [*references, *systems])
+    texts = [*references, *systems]
+    _check_lengths(names, texts)
     if resamples < _LEAST_RESAMPLES or seed < 0:
         raise BitrerankError(
             f"There are {resamples} resamples and the seed is {seed}. Give at least "
             f"{_LEAST_RESAMPLES} resamples, and a seed that is not negative."
         )
     language, notes = _language(language, references[0])
-    for number, lines in enumerate(systems, 1):
-        if 2 * sum(line.endswith(" .") for line in lines) > len(lines):
-            notes.append(f"System {number} looks tokenised. Published scores are of raw text.")
+    for name, lines in zip(names, texts, strict=True):
+        notes += (f"{name.capitalize()} {doubt}" for doubt in _doubts(lines))
     report = Report(len(references[0]), {}, [{} for _ in systems], notes)
     for name in _metric_names(metrics):
         try:
@@ -113,6 +114,16 @@ def _check_lengths(names: Sequence[str], texts: Sequence[Lines]) -> None:
                 f"{expected} lines and {name} has {len(lines)}; they must pair up line by line, "
                 "empty lines included."
             )
+
+
+def _doubts(lines: Lines) -> Iterator[str]:
+    """What may lower a score. It is not repaired, or the score would not be sacrebleu's."""
+    if 2 * sum(line.endswith(" .") for line in lines) > len(lines):
+        yield "looks tokenised. Published scores are of raw text."
+    for number, line in enumerate(lines, 1):
+        if len(unicodedata.normalize("NFC", line)) < len(line):
+            yield f"has decomposed accents (line {number}), which do not match composed ones."
+            break
 
 
 def _metric_names(asked: Sequence[str] | None) -> list[str]:

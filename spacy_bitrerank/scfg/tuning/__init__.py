@@ -15,14 +15,14 @@ from ..progress import Progress, quiet
 from ..tuning_methods import MERT, MIRA, check_method
 from .mert import mert
 from .mira import mira
-from .pool import Hypotheses, Pool
+from .pool import Hypotheses, Lists, Pool, best_totals
 from .region import Region
 
 __all__ = ["Hypotheses", "Tuned", "tune"]
 
 _OPTIMISERS = {MIRA: mira, MERT: mert}
 #: Radii are fractions of the size of the weights.
-_FIRST_RADIUS, _LARGEST_RADIUS = 0.5, 1.0
+_FIRST_RADIUS, _LARGEST_RADIUS, _PLATEAU_RADIUS = 0.3, 0.6, 2.0
 _GROW, _SHRINK = 1.5, 0.6
 
 
@@ -60,7 +60,7 @@ def tune(
         region = Region(pool.lists, start, best, radius)
         if not region.free.any():
             break
-        weights = region.rescaled(_OPTIMISERS[method](pool.lists, region, random))
+        weights = _optimised(method, pool.lists, region, random)
         known = pool.size
         history.append(pool.add(decode(weights.copy())))
         if history[-1] > max(history[:-1]):
@@ -70,3 +70,14 @@ def tune(
         else:
             radius *= _SHRINK
     return Tuned(best, max(history), history)
+
+
+def _optimised(
+    method: str, lists: Lists, region: Region, random: np.random.Generator
+) -> np.ndarray:
+    weights = _OPTIMISERS[method](lists, region, random)
+    # On a small dev set, there may be nothing to gain or lose nearby.
+    if (best_totals(lists, weights) == best_totals(lists, region.centre)).all():
+        region.radius = _PLATEAU_RADIUS * region.size
+        weights = _OPTIMISERS[method](lists, region, random)
+    return region.rescaled(weights)

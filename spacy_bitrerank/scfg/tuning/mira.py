@@ -21,7 +21,7 @@ _EPOCHS = 20
 #: A small dev set is gone through several times in an epoch.
 _LEAST_UPDATES = 1000
 #: The paper's C, the longest step, for features of spread 1.
-_CAP = 0.01
+_CAP = 0.04
 #: The size of the weights while learning, which sets scores against BLEU.
 _SIZE = 3.0
 #: The number of sentences that the background stands for.
@@ -37,7 +37,7 @@ def mira(lists: Lists, region: Region, random: np.random.Generator) -> np.ndarra
     summed, averages = np.zeros_like(weights), []
     for _ in range(_EPOCHS):
         order = random.permutation(max(sentences, _LEAST_UPDATES)) % sentences
-        _epoch(lists, order, region.units**2, weights, summed, background, *scratch, _CAP, _MEMORY)
+        _epoch(lists, order, region.units**2, weights, summed, background, *scratch)
         averages.append(region.clipped(region.rescaled(summed)))
     best = max(averages, key=lambda average: bleu(best_totals(lists, average)))
     # Margins only approximate the brevity penalty, so the length is set exactly.
@@ -64,11 +64,12 @@ def _epoch(
     scores: np.ndarray,
     totals: np.ndarray,
     difference: np.ndarray,
-    _CAP, _MEMORY,
 ) -> None:
     for sentence in order:
         begin, end = lists.offsets[sentence], lists.offsets[sentence + 1]
         score_list(lists, sentence, weights, scores)
+        # Or the brevity penalty of empty translations would round to 0.
+        background[LENGTH] = max(background[LENGTH], background[REFERENCE_LENGTH] / 10)
         # In this unit a better word is worth about 1, however good the system is.
         unit = background[REFERENCE_LENGTH] / bleu(background)
         hope = fear = chosen = 0

@@ -19,9 +19,11 @@ class Region:
         varying = np.count_nonzero(variances, axis=0)
         #: The features that tell some hypotheses apart. Nothing is known about the others.
         self.free = varying > 0
-        #: Standard deviations in the lists where a feature varies. Over all lists, a rare
-        #: feature would seem tiny, and be given huge steps.
-        self.spreads = np.sqrt(variances.sum(0) / np.maximum(varying, 1))
+        # A rare count hardly varies within lists, and would be given huge steps, though the
+        # decoder can change it by 1 in any sentence.
+        least = self.free & (np.ptp(lists.features, axis=1) >= 1) if rows else 0
+        #: Standard deviations in the lists where a feature varies.
+        self.spreads = np.maximum(np.sqrt(variances.sum(0) / np.maximum(varying, 1)), least)
         #: The change of each weight that is a step of length 1; 0 if it is not free.
         self.units = self.free / np.where(self.free, self.spreads, 1)
         self.size = self._size(start) or 1.0
