@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from spacy_bitrerank.errors import BitrerankError
+from spacy_bitrerank.scfg import arpa
 from spacy_bitrerank.scfg.arpa import read_arpa, write_arpa
 from spacy_bitrerank.scfg.kneser_ney import estimate
 from spacy_bitrerank.scfg.lm import BEGIN, END, UNKNOWN, LanguageModel, advance
@@ -26,6 +27,32 @@ ngram 2=2
 \\2-grams:
 -0.75\t<s> a
 -1.5\ta a
+
+\\end\\
+"""
+#: As SRILM prunes: no `<unk>`, few back-off weights, and `a b c` without `b c`.
+PRUNED = """
+\\data\\
+ngram 1=5
+ngram 2=4
+ngram 3=2
+
+\\1-grams:
+-0.9\t</s>
+-99\t<s>\t-0.4
+-0.5\ta\t-0.3
+-0.7\tb\t0.1
+-1.1\tc
+
+\\2-grams:
+-0.2\t<s> a\t-0.15
+-0.6\ta b\t-0.25
+-0.35\tb </s>
+-0.8\tb a\t0
+
+\\3-grams:
+-0.05\t<s> a b
+-0.45\ta b c
 
 \\end\\
 """
@@ -84,6 +111,17 @@ def test_backs_off_as_arpa_defines(tmp_path):
     assert read_arpa(tmp_path / "lm").score(["a", "a", "b"]) == -0.75 - 1.5 - (0.125 + 2) - 1
 
 
+@pytest.mark.parametrize("block_lines", [1, 3, 100])
+def test_scores_are_those_of_kenlm(tmp_path, monkeypatch, block_lines):
+    monkeypatch.setattr(arpa, "_BLOCK_LINES", block_lines)
+    (tmp_path / "lm").write_text(PRUNED)
+    write_arpa(read_arpa(tmp_path / "lm"), tmp_path / "again")
+    # From kenlm 0.3.0.
+    theirs = {"": -1.3, "a b": -0.85, "a b c": -1.6, "b a b a": -4.75, "a new b": -101.7}
+    for lm in read_arpa(tmp_path / "lm"), read_arpa(tmp_path / "again"):
+        assert {text: lm.score(text.split()) for text in theirs} == pytest.approx(theirs)
+
+
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
@@ -95,10 +133,13 @@ def test_backs_off_as_arpa_defines(tmp_path):
         ("a a", "a", "line 13: expected a score, 2 word"),
         ("a a", "a b", "line 13: `a b` has a context or last word that is not listed"),
         ("a a", "<s> a", "line 13: `<s> a` is listed twice"),
+        ("<s> a\n-1.5", "b a\nmuch", "line 12: `b a` has a context"),
+        ("<s>\t-0.5", "b", "line 12: `<s> a` has a context"),
         ("\\end\\\n", "", "line 14: expected .*found the end of the file"),
     ],
 )
-def test_bad_arpa_names_the_line(tmp_path, old, new, message):
+def test_bad_arpa_names_the_line(tmp_path, monkeypatch, old, new, message):
+    monkeypatch.setattr(arpa, "_BLOCK_LINES", 3)
     (tmp_path / "bad.arpa").write_text(ARPA.replace(old, new))
     with pytest.raises(BitrerankError, match=f"bad.arpa, {message}"):
         read_arpa(tmp_path / "bad.arpa")
