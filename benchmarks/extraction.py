@@ -10,22 +10,22 @@ SOURCE and TARGET have one bracketed tree a line. Figures are of whole processes
 import os
 import re
 import shlex
-import subprocess
-import sys
 import tempfile
 import time
 from contextlib import contextmanager, suppress
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from threading import Event, Thread
 
 import typer
+from timing import BITRERANK, medians, timed, use_one_core
 
 from spacy_bitrerank.files import read_lines
 from spacy_bitrerank.scfg.table import RuleTable
 
 app = typer.Typer(add_completion=False)
-OURS = [sys.executable, "-m", "spacy_bitrerank.cli", "grammar", "extract", "-o", "grammar"]
+OURS = [*BITRERANK, "grammar", "extract", "-o", "grammar"]
 TREES = ["--source-trees", "source", "--target-trees", "target", "--alignments", "links"]
 WORDS = ["--source", "source.txt", "--target", "target.txt", "--alignments", "links"]
 
@@ -46,29 +46,14 @@ def corpus(files, pairs):
         yield folder
 
 
-def timed(command, folder):
-    """Seconds, and megabytes at the peak."""
-    # A child's peak starts at its parent's, so a small process does the measuring.
-    measure = (
-        "import resource, subprocess, sys, time; start = time.perf_counter();"
-        "subprocess.check_call(sys.argv[1:], stdout=open('out', 'w'), stderr=open('err', 'w'));"
-        "print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
-    )
-    seconds, peak = subprocess.check_output(
-        [sys.executable, "-c", measure, *command], cwd=folder
-    ).split()
-    return float(seconds), int(peak) * 1024 / 1e6
-
-
 def compare(ours, theirs, folder, repeats):
-    os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
+    use_one_core()
     timed(ours, folder)  # The first run ever compiles the kernels.
-    runs = [(timed(ours, folder), timed(theirs, folder)) for _ in range(repeats)]
-    medians = [sorted(each)[repeats // 2] for each in zip(*runs, strict=True)]
-    for name, (seconds, peak) in zip(("ours", "peer"), medians, strict=True):
+    own, peer = medians([partial(timed, each, folder) for each in (ours, theirs)], repeats)
+    for name, (seconds, _, peak) in ("ours", own), ("peer", peer):
         print(f"{name}: {seconds:.2f} s, {peak:,.0f} MB")
     grammar = RuleTable(folder / "grammar")
-    print(f"{medians[1][0] / medians[0][0]:.1f} times as fast on one core")
+    print(f"{peer.seconds / own.seconds:.1f} times as fast on one core")
     print(f"ours: {grammar.about['instances']:,} instances of {len(grammar):,} rules")
 
 
@@ -133,7 +118,7 @@ def scale(
         with corpus((source, target, links), size) as folder:
             sizes, stop = [0], Event()
             Thread(target=watch, args=(folder, sizes, stop), daemon=True).start()
-            seconds, peak = timed(OURS + TREES + shlex.split(options), folder)
+            seconds, _, peak = timed(OURS + TREES + shlex.split(options), folder)
             stop.set()
             start = time.perf_counter()
             grammar = RuleTable(folder / "grammar")
