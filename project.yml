@@ -7,6 +7,16 @@ vars:
     --paths.train corpus/treebank/train.conllu --paths.dev corpus/treebank/dev.conllu
     --paths.segmenter training/segmenter/model-best --paths.translator training/translator
   experiment: python -m spacy_bitrerank.workflows.experiments
+  mt: python -m spacy_bitrerank.cli mt
+  fr_en: >-
+    corpus/fr-en/train.fr corpus/fr-en/train.en --source-lang fr --target-lang en
+    --dev-source corpus/fr-en/dev.fr --dev-target corpus/fr-en/dev.en
+    --lm-order 4 --per-source 20 --min-gapped 2 --rare-words 2
+  zh_en: >-
+    corpus/zh-en/train.zh corpus/zh-en/train.en --source-lang zh --target-lang en
+    --dev-source corpus/zh-en/dev.zh --dev-target corpus/zh-en/dev.en
+    --lm-order 4 --per-source 20 --min-gapped 2 --rare-words 2
+    --segmenter training/segmenter/model-best
   quick_corpora: >-
     --paths.train corpus/quick/treebank/train.conllu --paths.dev corpus/quick/treebank/dev.conllu
   quick_steps: --training.max_steps 45 --training.eval_frequency 45
@@ -374,6 +384,7 @@ workflows:
     - train-zh-sm
     - train-zh-base
     - train-zh
+    - train-bundled-translator
     - bundle
   experiments:
     - prepare
@@ -418,6 +429,25 @@ workflows:
     - parsers-train-fr
     - parsers-train-en
     - parsers-evaluate
+  # Hiero and joint baselines of the MT toolkit: see docs/mt.md.
+  fr-en:
+    - fr-en-prepare
+    - fr-en-hiero
+    - parsers-prepare
+    - parsers-train-fr
+    - parsers-train-en
+    - fr-en-joint
+    - fr-en-evaluate
+  zh-en:
+    - prepare
+    - train-segmenter
+    - zh-en-prepare
+    - zh-en-hiero
+    - train-graph-base
+    - parsers-prepare
+    - parsers-train-en
+    - zh-en-joint
+    - zh-en-evaluate
 
 commands:
   - name: prepare
@@ -438,11 +468,23 @@ commands:
     help: Train the Chinese-English translator and aligner
     script:
       - >-
-        python -m spacy_bitrerank.cli mt train corpus/bitext/train.zh corpus/bitext/train.en
+        ${vars.mt} train corpus/bitext/train.zh corpus/bitext/train.en
         -o training/translator --source-lang zh --target-lang en
-        --segmenter training/segmenter/model-best
+        --segmenter training/segmenter/model-best --rounds 0
     deps: [corpus/bitext, training/segmenter/model-best]
     outputs: [training/translator]
+
+  - name: train-bundled-translator
+    help: Train and tune the translator that is shipped, on all the open text
+    script:
+      - >-
+        ${vars.mt} train corpus/bitext/open.zh corpus/bitext/open.en
+        -o training/bundled-translator --source-lang zh --target-lang en
+        --segmenter training/segmenter/model-best --lm-text corpus/bitext/lm.en
+        --dev-source corpus/bitext/dev.zh --dev-target corpus/bitext/dev.en
+        --min-gapped 4 --per-source 10 --length-ratio 1.1
+    deps: [corpus/bitext, training/segmenter/model-best]
+    outputs: [training/bundled-translator]
 
   - name: train-transition-base
     help: Train the taggers and spaCy's transition parser
@@ -564,14 +606,15 @@ commands:
       - >-
         python -m spacy_bitrerank.workflows.bundle training/zh-sm/model-best
         corpus/treebank/dev.conllu spacy_bitrerank/pretrained/zh-sm.md
-        spacy_bitrerank/pretrained/zh-sm
+        spacy_bitrerank/pretrained/zh-sm --translator training/bundled-translator
       - >-
         python -m spacy_bitrerank.workflows.bundle training/zh/model-best
         corpus/treebank/dev.conllu spacy_bitrerank/pretrained/zh.md
-        spacy_bitrerank/pretrained/zh --share zh-sm
+        spacy_bitrerank/pretrained/zh --translator training/bundled-translator --share zh-sm
     deps:
       - training/zh-sm/model-best
       - training/zh/model-best
+      - training/bundled-translator
       - spacy_bitrerank/pretrained/zh-sm.md
       - spacy_bitrerank/pretrained/zh.md
     outputs: [spacy_bitrerank/pretrained/zh-sm, spacy_bitrerank/pretrained/zh]
@@ -763,6 +806,66 @@ commands:
     deps: [assets]
     outputs: [corpus/zh-en]
 
+  - name: fr-en-hiero
+    help: Train and tune the hiero baseline
+    script:
+      - >-
+        ${vars.mt} train ${vars.fr_en} -o training/fr-en/hiero
+    deps: [corpus/fr-en]
+    outputs: [training/fr-en/hiero]
+
+  - name: fr-en-joint
+    help: Train and tune the joint baseline
+    script:
+      - >-
+        ${vars.mt} train ${vars.fr_en} -o training/fr-en/joint --scheme joint --max-virtual 4 --per-source 40
+        --source-pipeline training/parsers/fr/model-best
+        --target-pipeline training/parsers/en/model-best
+    deps: [corpus/fr-en, training/parsers/fr/model-best, training/parsers/en/model-best]
+    outputs: [training/fr-en/joint]
+
+  - name: fr-en-evaluate
+    help: Translate the test sets with both baselines, and compare them
+    script:
+      - ${vars.mt} decode corpus/fr-en/test2009.fr --model training/fr-en/hiero -o metrics/fr-en/test2009.hiero
+      - ${vars.mt} decode corpus/fr-en/test2009.fr --model training/fr-en/joint -o metrics/fr-en/test2009.joint
+      - ${vars.mt} score corpus/fr-en/test2009.en metrics/fr-en/test2009.hiero metrics/fr-en/test2009.joint
+      - ${vars.mt} decode corpus/fr-en/test2010.fr --model training/fr-en/hiero -o metrics/fr-en/test2010.hiero
+      - ${vars.mt} decode corpus/fr-en/test2010.fr --model training/fr-en/joint -o metrics/fr-en/test2010.joint
+      - ${vars.mt} score corpus/fr-en/test2010.en metrics/fr-en/test2010.hiero metrics/fr-en/test2010.joint
+    deps: [training/fr-en/hiero, training/fr-en/joint]
+    outputs: [metrics/fr-en]
+
+  - name: zh-en-hiero
+    help: Train and tune the hiero baseline
+    script:
+      - >-
+        ${vars.mt} train ${vars.zh_en} -o training/zh-en/hiero
+    deps: [corpus/zh-en, training/segmenter/model-best]
+    outputs: [training/zh-en/hiero]
+
+  - name: zh-en-joint
+    help: Train and tune the joint baseline
+    script:
+      - >-
+        ${vars.mt} train ${vars.zh_en} -o training/zh-en/joint --scheme joint --max-virtual 4 --per-source 40
+        --source-pipeline training/graph-base/model-best
+        --target-pipeline training/parsers/en/model-best
+    deps: [corpus/zh-en, training/segmenter/model-best, training/graph-base/model-best, training/parsers/en/model-best]
+    outputs: [training/zh-en/joint]
+
+  - name: zh-en-evaluate
+    help: Translate the test sets with both baselines, and compare them
+    script:
+      - ${vars.mt} decode corpus/zh-en/test2017.zh --model training/zh-en/hiero -o metrics/zh-en/test2017.hiero
+      - ${vars.mt} decode corpus/zh-en/test2017.zh --model training/zh-en/joint -o metrics/zh-en/test2017.joint
+      - ${vars.mt} score corpus/zh-en/test2017.en metrics/zh-en/test2017.hiero metrics/zh-en/test2017.joint
+      - ${vars.mt} decode corpus/zh-en/test2020.zh --model training/zh-en/hiero -o metrics/zh-en/test2020.hiero
+      - ${vars.mt} decode corpus/zh-en/test2020.zh --model training/zh-en/joint -o metrics/zh-en/test2020.joint
+      - ${vars.mt} score corpus/zh-en/test2020.en metrics/zh-en/test2020.hiero metrics/zh-en/test2020.joint
+    deps: [training/zh-en/hiero, training/zh-en/joint]
+    outputs: [metrics/zh-en]
+
   - name: quick-prepare
     help: Take a sample of the corpora
     script:
@@ -783,7 +886,7 @@ commands:
         python -m spacy train configs/graph-base.cfg -o training/quick/graph-base
         ${vars.quick_corpora} ${vars.quick_steps}
       - >-
-        python -m spacy_bitrerank.cli mt train
+        ${vars.mt} train
         corpus/quick/bitext/train.zh corpus/quick/bitext/train.en
         -o training/quick/translator --source-lang zh --target-lang en
         --segmenter training/quick/segmenter/model-best

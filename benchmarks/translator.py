@@ -1,6 +1,7 @@
 """Quality, speed and size of the built-in translator, and the aligner's error rate.
 
 python benchmarks/translator.py translate SYSTEM SOURCE REFERENCE --segmenter PIPELINE
+python benchmarks/translator.py parsing PIPELINE GOLD.conllu SOURCE REFERENCE
 python benchmarks/translator.py align DATA --pairs 30000
 python benchmarks/translator.py symmetrize DATA
 """
@@ -8,6 +9,7 @@ python benchmarks/translator.py symmetrize DATA
 import multiprocessing
 import tempfile
 import time
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
@@ -50,6 +52,42 @@ def translate(
     print(f"{sum(file.stat().st_size for file in system.iterdir()) / 1e6:.1f} MB on disk")
     for metric in BLEU(lowercase=True), CHRF():
         print(metric.corpus_score(texts, [list(read_lines(reference))]), metric.get_signature())
+
+
+@app.command()
+def parsing(model: str, gold: Path, source: Path, reference: Path):
+    """What a pipeline's UAS owes to the BLEU of its translator, which is weakened in steps."""
+    from sacrebleu import BLEU
+
+    from spacy_bitrerank import load
+    from spacy_bitrerank.pipeline.evaluation import bootstrap, evaluate
+    from spacy_bitrerank.pipeline.loading import find_reranker
+    from spacy_bitrerank.translation.builtin import POP_LIMIT, Engine
+    from spacy_bitrerank.workflows.trees import find_pipeline
+    from spacy_bitrerank.workflows.words import words_of
+
+    nlp = load(model)
+    translator = find_reranker(nlp).gather.translating.translator
+    system, references = translator.engine.system, [list(read_lines(reference))]
+    sentences = words_of(find_pipeline("zh-sm"), list(read_lines(source)))
+    changes = {
+        "as it is": {},
+        "no rules with gaps": {"gapped": -100},
+        "no language model": {"lm": 0},
+        "no translation probabilities": dict.fromkeys(system.grammar.features, 0),
+    }
+    best = None
+    for name, weights in changes.items():
+        translator._engine = Engine(replace(system, weights=system.weights | weights), POP_LIMIT)
+        texts = [translation.text for translation in translator(sentences)]
+        found = evaluate(nlp, gold)
+        right, total = found.right["reranked"][:, 0], found.lengths.sum() / 100
+        best = right if best is None else best
+        low, high = 100 * bootstrap(right - best, found.lengths)
+        print(
+            f"| {name} | {BLEU(lowercase=True).corpus_score(texts, references).score:.1f} "
+            f"| {right.sum() / total:.2f} | {(right - best).sum() / total:+.2f} ({low:+.2f}, {high:+.2f}) |"
+        )
 
 
 def _error_rate(found, gold_lines):

@@ -1,6 +1,7 @@
 """`bitrerank mt decode`: translations, n-best lists, derivations and reachability."""
 
 import json
+import os
 import sys
 from collections import Counter
 from collections.abc import Iterator
@@ -45,6 +46,8 @@ def decode(
     output: Path = typer.Option(STANDARD_STREAM, "--output", "-o", help="Where to write."),
 ) -> None:
     """Translate, with one result for each line."""
+    # Arrow only reads the model here, and its own allocator would keep all that it used for that.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     from ..workflows.decoding import load, load_joshua
 
     format = format or ("jsonl" if references else "nbest" if n_best else "text")

@@ -18,6 +18,9 @@ _Optimiser = Literal["mira", "mert"]
 _METHOD = typer.Option("mira", help="What chooses the weights.")
 _ROUNDS = typer.Option(8, min=0, help="The most times that the dev set is decoded again.")
 _SEED = typer.Option(0, min=0, help="Tuning is the same for the same seed.")
+_LENGTH = typer.Option(
+    1.0, min=1, max=2, help="Aim at translations this much longer than the dev set's."
+)
 _PARSER = typer.Option(None, help="A spaCy pipeline that parses this side. For Chinese, zh-sm.")
 
 
@@ -61,6 +64,7 @@ def train(
     method: _Optimiser = _METHOD,
     rounds: int = _ROUNDS,
     seed: int = _SEED,
+    length_ratio: float = _LENGTH,
     workers: int | None = WORKERS,
     memory: str = MEMORY,
     scheduler: str | None = SCHEDULER,
@@ -87,7 +91,8 @@ def train(
         extraction, Selection(per_source, min_gapped, rare_words), lm_order, lm_min_count
     )
     where = resources(workers, memory, scheduler)
-    report = mt.train(corpus, output, recipe, mt.Tuning(method, rounds, seed), where, grammar)
+    tuning = mt.Tuning(method, rounds, seed, length_ratio=length_ratio)
+    report = mt.train(corpus, output, recipe, tuning, where, grammar)
     report_left_out((fault, line) for fault, lines in report.skipped.items() for line in lines)
     typer.echo(
         f"Wrote {output}: {report.rules:,} rules and {report.ngrams:,} n-grams "
@@ -110,6 +115,7 @@ def tune(
     method: _Optimiser = _METHOD,
     rounds: int = _ROUNDS,
     seed: int = _SEED,
+    length_ratio: float = _LENGTH,
     n_best: int = typer.Option(100, min=2, help="Translations of each sentence in each round."),
     pop_limit: int = typer.Option(50, min=0, help="Entries tried for each span."),
     workers: int | None = WORKERS,
@@ -120,7 +126,7 @@ def tune(
     from ..workflows import mt
 
     tuning, where = (
-        mt.Tuning(method, rounds, seed, n_best, pop_limit),
+        mt.Tuning(method, rounds, seed, n_best, pop_limit, length_ratio),
         resources(workers, memory, scheduler),
     )
     history = mt.tune(model, [source, *references], output, tuning, where)

@@ -9,7 +9,6 @@ import re
 import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import count, islice
 from pathlib import Path
 
 import pyarrow as pa
@@ -26,7 +25,7 @@ from ..scfg.formats.reader import read_rows
 from ..scfg.grammar import Features, Label
 from ..scfg.loading import as_grammar
 from ..scfg.shuffle import KEY
-from ..scfg.table import COUNT, TEXT, from_rules, to_rules
+from ..scfg.table import COUNT, TEXT, to_rules
 from .coverage import Piece
 from .protocols import Link, Translation, Words
 
@@ -46,7 +45,6 @@ _FIXED = {
     "weightoverwrite": "",
 }
 _SPECIAL = entities({"[": "-lsb-", "]": "-rsb-", "|": "-pipe-"})
-_CHUNK_LINES = 100_000
 
 
 @dataclass
@@ -185,12 +183,8 @@ class JoshuaEngine:
         """The rules with their words as the file spells them, as the language model does too."""
         format = FORMATS["joshua"]
         side = replace(format.source, words=Escape(str, str))
-        format, lines, parts = replace(format, source=side, target=side), read_lines(path), []
-        for first in count(1, _CHUNK_LINES):
-            if not (chunk := list(islice(lines, _CHUNK_LINES))):
-                break
-            parts.append(read_rows(chunk, format, str(path), first).drop_columns(KEY))
-        rules = pa.concat_tables(parts or [from_rules([], [])], promote_options="default")
+        format = replace(format, source=side, target=side)
+        rules = read_rows(read_lines(path), format, str(path)).drop_columns(KEY)
         names = {n: n.replace(DENSE.format(""), f"tm_{owner}_") for n in _features(rules)}
         # The prefix keeps a rule's features apart from the decoder's own.
         self.shown |= {name: (f"rule {name}", 1.0) for name in names.values()}

@@ -52,7 +52,7 @@ class Selection(NamedTuple):
     per_source: int = 12
     #: The least count of a rule with gaps, for each of its source words.
     min_gapped: int = 3
-    #: A phrase pair seen once is kept only if it has up to this many source words, or one target.
+    #: A phrase pair seen once needs this few source words, or one target word linked to them all.
     rare_words: int = 1
     #: The least share of its source side's count that a rule has.
     min_share: float = 0.005
@@ -63,7 +63,8 @@ def select(folder: Path, part: Path, selection: Selection, labelled: bool) -> No
     rules = read_part(part, [*TEXT, COUNT, "target_words", *_FEATURES, *_LABEL_FEATURES * labelled])
     counts, gaps = rules[COUNT].to_numpy(), _sizes(rules["source_gaps"])
     words, others = _sizes(rules["source"]) - gaps, rules["target_words"].to_numpy()
-    is_short = (words <= selection.rare_words) | (others == 1) & (words <= 3)
+    is_one_word = (others == 1) & (_sizes(rules["links"]) == words)
+    is_short = (words <= selection.rare_words) | is_one_word
     needed = np.where(gaps, selection.min_gapped * np.maximum(words, 1), np.where(is_short, 1, 2))
     shares = np.exp(rules["target_given_source"].to_numpy())
     rules = rules.filter((counts >= needed) & (shares >= selection.min_share))

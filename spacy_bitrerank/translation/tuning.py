@@ -32,6 +32,8 @@ class Tuning:
     seed: int = 0
     n_best: int = 100
     pop_limit: int = 50
+    #: How much longer than the references the translations should be.
+    length_ratio: float = 1.0
 
 
 class Tuned(NamedTuple):
@@ -61,6 +63,10 @@ def tune_system(
         [_ids(engine.keys(reference, engine.prepare(source)[0])) for reference in own]
         for source, own in zip(sources, references, strict=True)
     ]
+    # Words that nothing can match make a reference longer, and change nothing else.
+    before = np.cumsum([0, *(len(own[0]) for own in wanted)]) * (tuning.length_ratio - 1)
+    for own, extra in zip(wanted, np.diff(before.round().astype(int)), strict=True):
+        own[:] = [np.append(ids, _ids([""] * extra)) for ids in own]
     starts = range(0, len(sources), _CHUNK_SENTENCES)
     chunks = [job.store(json.dumps(sources[n : n + _CHUNK_SENTENCES]).encode()) for n in starts]
 

@@ -23,6 +23,7 @@ def bundle(
     dev: Path,
     card: Path,
     output: Path,
+    translator: Path | None = typer.Option(None, help="A system to take the place of its own."),
     share: str | None = typer.Option(None, help="The bundled pipeline with the same translator."),
 ) -> None:
     """Round MODEL's weights to 8 bits, choose beta on DEV again, and write it with its CARD."""
@@ -31,6 +32,8 @@ def bundle(
         for network in unwrap(component.model) if hasattr(component, "model") else ():
             round_weights(network)
     reranker = find_reranker(nlp)
+    if translator:
+        reranker.gather.translating.load_system(translator)
     spaces = nlp.add_pipe("attribute_ruler", before=reranker.name)
     spaces.add([[{"IS_SPACE": True}]], {"TAG": "_SP", "POS": "SPACE", "MORPH": ""})  # type: ignore[attr-defined]
     if nlp.has_pipe("transformer"):

@@ -34,7 +34,7 @@ TREEBANKS = {
     "pud": "UD_Chinese-PUD/zh_pud-ud-test.conllu",
 }
 BITEXTS = ("flores200-devtest", "mlqe-pe", "ntrex", "pydocs", "tatoeba", "tico19")
-# Optional, and written to files of their own, so that the experiments' bitext stays as it is.
+# Optional, and only for the bundled translator, so that experiments do not depend on them.
 MORE_BITEXTS = ("flores200-dev", "ntrex-hant", "tico19-all", "xquad")
 ENGLISH_TEXTS = ("ewt", "nllb-seed", "onestop", "sotu")
 NEWS_SETS = {"dev": "newsdev2017", "test2017": "newstest2017", "test2020": "newstest2020-zhen"}
@@ -101,7 +101,7 @@ def prepare(corpora: Corpora, output: Path, limit: int | None = None) -> Tally:
         pair_limit = None if limit is None else limit * PAIRS_PER_SENTENCE
         write_bitext(sample(bitexts, pair_limit), bitext_folder / "train")
         write_bitext(sample(dev, limit), bitext_folder / "dev")
-        write_bitext(sample(more, pair_limit), bitext_folder / "more")
+        write_bitext(sample([*bitexts, *more], pair_limit), bitext_folder / "open")
         with write_text(bitext_folder / "lm.en") as text:
             text.writelines(f"{sentence}\n" for sentence in sample(english, pair_limit))
     return sieve.tally

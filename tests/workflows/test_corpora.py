@@ -228,10 +228,11 @@ def test_additions_get_their_own_files_and_no_held_out_sentence(local, additions
     write(local.root / "bitext/zh-en/newstest2017.en.gz", ["Good. We won."])
     prepare(local, output)
     train = read_pairs(output, "train")
-    assert read_pairs(output, "more") == []
+    assert read_pairs(output, "open") == train
     prepare(LocalCopy(local.root, additions), output)
     assert read_pairs(output, "train") == train
-    assert read_pairs(output, "more") == [
+    assert read_pairs(output, "open") == [
+        *train,
         ("云", "Cloud"),
         ("咳", "Cough"),
         ("天很蓝。", "The sky is blue."),

@@ -107,6 +107,17 @@ def test_tuning_learns_what_the_dev_set_prefers(run, tmp_path, method):
     assert System.load(tmp_path / "system").weights == System.load(tmp_path / "tuned").weights
 
 
+def test_tuning_can_aim_at_longer_translations(run, tmp_path):
+    run(TRAIN, [*PAIRS, *((s, t.replace("sees", "can see")) for s, t in PAIRS[::3])])
+    dev = [(s, t.replace("sees", "spots")) for s, t in PAIRS[1::3]]
+    lengths = []
+    for ratio in 1, 1.3:
+        run(f"mt tune s t --model system -o tuned --length-ratio {ratio}", dev)
+        run("mt decode s --model tuned -o out")
+        lengths.append(len((tmp_path / "out").read_text().split()))
+    assert lengths[1] > lengths[0]
+
+
 def test_training_holds_out_a_dev_set_and_resumes(run, tmp_path, monkeypatch):
     monkeypatch.setattr(workflow, "_ONE_IN", 5)
     monkeypatch.setattr(workflow, "_FEWEST_HELD_OUT", 2)
