@@ -86,7 +86,8 @@ def parsing(model: str, gold: Path, source: Path, reference: Path):
         low, high = 100 * bootstrap(right - best, found.lengths)
         print(
             f"| {name} | {BLEU(lowercase=True).corpus_score(texts, references).score:.1f} "
-            f"| {right.sum() / total:.2f} | {(right - best).sum() / total:+.2f} ({low:+.2f}, {high:+.2f}) |"
+            f"| {right.sum() / total:.2f} "
+            f"| {(right - best).sum() / total:+.2f} ({low:+.2f}, {high:+.2f}) |"
         )
 
 

@@ -9,6 +9,7 @@ from spacy_bitrerank.errors import BitrerankError
 from spacy_bitrerank.parsing.adapters import Pretrained
 from spacy_bitrerank.pipeline.evaluation import evaluate
 from spacy_bitrerank.pretrained import FOLDER, locate, locate_system
+from spacy_bitrerank.workflows import decoding
 from spacy_bitrerank.workflows.bundle import bundle
 
 TEXT = "他在北京的一所大学工作。"
@@ -99,3 +100,14 @@ def test_a_pipeline_saved_without_the_later_settings_opens(train_reranker):
 def test_accuracy_on_dev(nlp, data, name, raw, floor):
     path = data / f"treebanks/UD_Chinese-{name}-ud-dev.conllu"
     assert evaluate(nlp, path, raw).scores("reranked")["uas"] > floor
+
+
+def test_numbers_foreign_words_and_addresses_come_through_whole():
+    wanted = ["MP3", "USB-C", "010-12345678", "https://a.org/b?c=1", "1,299.50", "C++", "A380"]
+    lines = {word: f"他不喜欢{word}和猫。" for word in wanted} | {"80 million": "病例达8000万。"}
+    nlp, system = spacy_bitrerank.load("zh-sm"), decoding.load("zh-sm")
+    for words, (word, line) in zip(
+        system.source_words([*lines.values()]), lines.items(), strict=True
+    ):
+        assert word in nlp(line)._.translation
+        assert word in system.decode(words).hypotheses[0].translation.text

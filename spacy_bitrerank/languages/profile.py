@@ -41,10 +41,13 @@ class Profile:
         """The Latin spelling of normalised words that look like a person's name, else nothing."""
         return ()
 
-    def amount(self, text: str, language: str) -> tuple[int, tuple[str, ...]]:
-        """If normalised text starts with a number whose unit the language lacks: its length, and
-        the number in that language."""
-        return 0, ()
+    def amounts(self, text: str, language: str) -> dict[int, tuple[int, tuple[str, ...]]]:
+        """For where a number starts whose unit `language` lacks: its end, and its translation."""
+        return {}
+
+    def rejoined(self, words: Sequence[str], spaces: Sequence[bool]) -> list[str]:
+        """Mend foreign words that a segmenter has cut. Later parts are left as empty words."""
+        return list(words)
 
     def runs(self, word: str) -> list[str]:
         """The parts of a word that are in different scripts, if it is written without spaces."""

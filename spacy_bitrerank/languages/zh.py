@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from decimal import Decimal
 from functools import cache
 from importlib.resources import files
+from itertools import accumulate
 
 import opencc
 import regex
@@ -20,12 +21,15 @@ _FOR_ENCODERS = dict(zip(",;:?!()“”‘’—–…", "，；：？！（）�
 _TO_SIMPLIFIED = opencc.OpenCC("t2s")
 _HAN = regex.compile(r"\p{Han}+")
 _FOREIGN = regex.compile(r"\P{Han}*[\p{Latin}\p{Greek}\p{Cyrillic}]\P{Han}*")
+#: `MP3`, `USB-C`, `C++`, `010-12345678`.
+_UNBROKEN = regex.compile(r"[\p{Latin}0-9]+(?:[-_./:&@'][\p{Latin}0-9]+)*[+#]*")
 _RUN = regex.compile(r"\p{Han}+|\P{Han}+")
 _UNITS = {"万亿": 10**12, "千亿": 10**11, "百亿": 10**10, "亿": 10**8}
 _UNITS |= {"千万": 10**7, "百万": 10**6, "万": 10**4}
 # A digit after the unit would belong to the same number.
 _AMOUNT = regex.compile(
-    rf"(?<number>[0-9]{{1,9}}(,[0-9]{{3}})?(\.[0-9]{{1,9}})?)(?<more>[多余])?(?<unit>{'|'.join(_UNITS)})(?![0-9])"
+    r"(?<![a-z0-9]|[0-9][.,])(?<number>[0-9]{1,9}(,[0-9]{3})?(\.[0-9]{1,9})?)(?<more>[多余])?"
+    rf"(?<unit>{'|'.join(_UNITS)})(?![0-9])"
 )
 _ENGLISH_UNITS = (10**12, "trillion"), (10**9, "billion"), (10**6, "million")
 #: Upper case, so that no normalised word can be mistaken for it.
@@ -73,6 +77,13 @@ def _cedict() -> dict[str, str]:
     return entries
 
 
+def _in_english(amount: regex.Match) -> tuple[str, ...]:
+    value = Decimal(amount["number"].replace(",", "")) * _UNITS[amount["unit"]]
+    size, name = next(((s, (n,)) for s, n in _ENGLISH_UNITS if value >= s), (1, ()))
+    more = ("more", "than") if amount["more"] else ()
+    return (*more, f"{(value / size).normalize():,f}", *name)
+
+
 class Chinese(Profile):
     sentence_gap = ""
     word_gap = ""
@@ -105,16 +116,24 @@ class Chinese(Profile):
         surname, *given = (cedict.syllable(_cedict()[c], i == 0) for i, c in enumerate(name))
         return surname.capitalize(), "".join(given).capitalize()
 
-    def amount(self, text: str, language: str) -> tuple[int, tuple[str, ...]]:
-        if language != "en" or not (found := _AMOUNT.match(text)):
-            return 0, ()
-        value = Decimal(found["number"].replace(",", "")) * _UNITS[found["unit"]]
-        size, name = next(((s, (n,)) for s, n in _ENGLISH_UNITS if value >= s), (1, ()))
-        more = ("more", "than") if found["more"] else ()
-        return found.end(), (*more, f"{(value / size).normalize():,f}", *name)
+    def amounts(self, text: str, language: str) -> dict[int, tuple[int, tuple[str, ...]]]:
+        found = _AMOUNT.finditer(self.normalize(text)) if language == "en" else ()
+        return {match.start(): (match.end(), _in_english(match)) for match in found}
+
+    def rejoined(self, words: Sequence[str], spaces: Sequence[bool]) -> list[str]:
+        pieces = [word + " " * space for word, space in zip(words, spaces, strict=True)]
+        runs = _UNBROKEN.finditer(self.normalize("".join(pieces)))
+        inside = {place for run in runs for place in range(run.start() + 1, run.end())}
+        joined, first = list(words), 0
+        for number, start in enumerate(accumulate(map(len, pieces[:-1])), 1):
+            if start in inside:
+                joined[first], joined[number] = joined[first] + words[number], ""
+            else:
+                first = number
+        return joined
 
     def runs(self, word: str) -> list[str]:
-        return _RUN.findall(word) if _HAN.search(word) else [word]
+        return _RUN.findall(word)
 
     def placeholder(self, word: str) -> str | None:
         return _FOREIGN_WORD if _FOREIGN.fullmatch(word) else super().placeholder(word)

@@ -8,6 +8,7 @@ import srsly
 from spacy.language import Language
 from spacy.tokens import Doc, Token
 
+from .. import languages
 from ..parsing.trees import Candidate
 from ..reranking.instances import Batch, Instance
 from . import records
@@ -38,6 +39,14 @@ class Reading:
     tokens: list[Token]
     words: list[str]
     given: records.Record
+
+    @property
+    def to_translate(self) -> list[str]:
+        spaces = [
+            bool(token.whitespace_) or after.i != token.i + 1
+            for token, after in zip(self.tokens, [*self.tokens[1:], *self.tokens[:1]], strict=True)
+        ]
+        return languages.get(self.tokens[0].lang_).rejoined(self.words, spaces) if spaces else []
 
     @property
     def key(self) -> bytes:
@@ -73,7 +82,8 @@ class Gatherer:
         known = [self.remembered.get(each.key) if self.remembered else None for each in sentences]
         new = [each for each, evidence in zip(sentences, known, strict=True) if evidence is None]
         trees = self.candidates(docs, new, upstream)
-        translations = self.translating([each.words for each in new], [each.given for each in new])
+        words, given = [each.words for each in new], [each.given for each in new]
+        translations = self.translating(words, given, [each.to_translate for each in new])
         gathered = []
         found = zip(new, trees, translations, self.parse_target(translations), strict=True)
         for each, candidates, translation, target_tree in found:

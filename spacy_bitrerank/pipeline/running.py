@@ -62,6 +62,8 @@ def translate_file(nlp: Language, path: Path) -> Iterator[str]:
     docs = ((nlp.make_doc(line), None) for line in read_text(nlp, path))
     parsed = in_batches(nlp, docs, [name for name in nlp.pipe_names if name not in needed])
     sentences = (readings([doc], [sentence_words(doc)]) for doc, _ in parsed)
-    for lines in minibatch(([each.words for each in own] for own in sentences), _LINES_AT_ONCE):
+    for lines in minibatch(
+        ([each.to_translate for each in own] for own in sentences), _LINES_AT_ONCE
+    ):
         found = iter(translating.translate([words for line in lines for words in line]))
         yield from (" ".join(next(found).text for _ in line) for line in lines)

@@ -130,8 +130,11 @@ class Translating:
         if pairs:
             self.aligner.fit(pairs)
 
-    def __call__(self, sentences: Sequence[Words], given: Sequence[Record]) -> list[Translation]:
-        machine = iter(self.translate(_untranslated(sentences, given)))
+    def __call__(
+        self, sentences: Sequence[Words], given: Sequence[Record], mended: Sequence[Words] = ()
+    ) -> list[Translation]:
+        """`mended` has what the translator is to see of each sentence, place for place."""
+        machine = iter(self.translate(_untranslated(mended or sentences, given)))
         found = [
             self._given(words, record) if has_translation(record) else next(machine)
             for words, record in zip(sentences, given, strict=True)

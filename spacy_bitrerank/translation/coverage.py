@@ -53,6 +53,8 @@ class Coverage:
         options = []
         for number, word, amount in self._with_amounts(words):
             key = self._key(word)
+            if not word.strip():
+                continue
             if amount:
                 # No rule has this key, so none can give the number another size.
                 pieces.append(Piece(_AMOUNT, word, number))
@@ -76,20 +78,19 @@ class Coverage:
         return pieces, options
 
     def _with_amounts(self, words: Words) -> Iterator[tuple[int, str, tuple[str, ...]]]:
-        """The words that are not blank, except that a number and its unit are one, with a value."""
-        taken = 0
-        for number, whole in enumerate(words):
-            word, taken = whole[taken:], max(taken - len(whole), 0)
-            if word[:1].isdecimal():
-                text = "".join([word, *words[number + 1 : number + _MAX_JOINED]])
-                size, amount = self._source.amount(
-                    self._source.normalize(text), self._dictionary.target_lang
-                )
-                if amount:
-                    yield number, text[:size], amount
-                    word, taken = word[size:], max(size - len(word), 0)
-            if word.strip():
-                yield number, word, ()
+        """The words, except that a number and its unit are one, and come with their value."""
+        text, taken = self._source.word_gap.join(words), 0
+        amounts = self._source.amounts(text, self._dictionary.target_lang)
+        stop = -len(self._source.word_gap)
+        for number, word in enumerate(words):
+            start = stop + len(self._source.word_gap)
+            stop, taken = start + len(word), max(taken, start)
+            for place in range(taken, stop) if amounts else ():
+                if place in amounts:
+                    yield number, text[taken:place], ()
+                    taken, amount = amounts[place]
+                    yield number, text[place:taken], amount
+            yield number, text[taken:stop], ()
 
     def _make_key(self, word: str) -> str:
         key = self._source.normalize(word)
@@ -102,6 +103,8 @@ class Coverage:
 
     def _split(self, word: str) -> list[str]:
         """An unknown word's known parts, or else the word. A number or foreign word stays whole."""
+        if any(map(str.isdecimal, word)) and len(self._source.runs(word)) == 1:
+            return [word]
         if len(runs := self._source.runs(word)) > 1:
             return [
                 p

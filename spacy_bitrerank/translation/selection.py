@@ -43,6 +43,8 @@ _STEPS = 4
 #: Links that every word is credited with, as a rare word often lacks one by mistake.
 _BENEFIT_OF_DOUBT = 10
 _OPEN_LABELS = 3
+#: A translation must neither drop a number nor make one up.
+_LOST_NUMBER = -50
 
 
 class Selection(NamedTuple):
@@ -164,7 +166,9 @@ class _Links:
         for n, name in enumerate(("source", "target")):
             known, side = getattr(self.lexicon, name), self.sides[n]
             rates = (np.append(known.unlinked, 0) + 0.5) / (_seen(known) + _BENEFIT_OF_DOUBT)
-            values = np.log(rates[self.ids[n]], dtype=np.float32)[np.maximum(side.values, 0)]
+            costs = np.log(rates[self.ids[n]], dtype=np.float32)
+            costs[[stem.isdecimal() for stem in self.stems[n]]] = _LOST_NUMBER
+            values = costs[np.maximum(side.values, 0)]
             values[self.places[n]] = values[side.values < 0] = 0
             features[f"unlinked_{name}"] = _sums(side, values)
         return features

@@ -12,7 +12,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, get_args
 
-from .. import load
+from .. import languages, load
 from ..errors import BitrerankError
 from ..files import display_name, read_lines, split_words
 from ..parsing.trees import UNSPECIFIED, from_conll
@@ -235,7 +235,8 @@ def analyse(
                     "would not fit them. Disable the component that merges or splits tokens."
                 )
             if labels is None:
-                outcomes[place] = " ".join(map(unbroken, words)), ""
+                words = languages.get(doc.lang_).rejoined(words, [bool(t.whitespace_) for t in doc])
+                outcomes[place] = " ".join(map(unbroken, filter(None, words))), ""
                 continue
             tags = [token.pos_ or token.tag_ for token in doc]
             relations = [deprel(token.dep_) for token in doc] if labels == "relation" else None
