@@ -101,10 +101,11 @@ def write_text(path: str | Path) -> Iterator[TextIO]:
         yield stack.enter_context(opener(path, "wt", encoding="utf-8", newline="\n"))
 
 
-def replaceable_folder(path: str | Path, marker: str) -> Path:
+def replaceable_folder(path: str | Path, marker: str, own: str = ".*") -> Path:
     """Refuse a folder unless it is new, empty or holds a file named `marker`.
 
-    That shows that it is an earlier output of the same kind and not the user's other work.
+    That shows that it is an earlier output of the same kind and not the user's other work. All
+    paths inside it must match the pattern `own`.
     """
     if str(path) == STANDARD_STREAM or Path.cwd().is_relative_to(Path(path).resolve()):
         raise BitrerankError(f"{path}: the output is a folder that is replaced. Name a new one.")
@@ -113,7 +114,20 @@ def replaceable_folder(path: str | Path, marker: str) -> Path:
         raise BitrerankError(
             f"{path}: this exists and is not an earlier output. Name a new folder."
         )
+    for entry in sorted(path.rglob("*")):
+        if not re.fullmatch(rf"{own}|(.*/)?\.DS_Store", entry.relative_to(path).as_posix()):
+            raise BitrerankError(
+                f"{entry}: this is no part of an earlier output, and replacing its folder would "
+                "delete it. Move it, or name a new folder."
+            )
     return path
+
+
+def check_apart(first: str | Path, second: str | Path) -> None:
+    """Refuse two folders if replacing one would take the other with it."""
+    one, other = Path(first).resolve(), Path(second).resolve()
+    if one.is_relative_to(other) or other.is_relative_to(one):
+        raise BitrerankError(f"{first} and {second}: neither folder may be, or hold, the other.")
 
 
 @contextmanager

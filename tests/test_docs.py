@@ -20,7 +20,7 @@ def blocks(page, language):
     return re.findall(f"```{language}\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/parsing.md", "docs/training.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/parsing.md", "docs/training.md", "docs/mt.md"])
 def test_python_examples_run(page, capsys, monkeypatch):
     monkeypatch.chdir(ROOT)
     exec("\n".join(blocks(page, "python")), {})

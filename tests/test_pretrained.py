@@ -103,7 +103,16 @@ def test_accuracy_on_dev(nlp, data, name, raw, floor):
 
 
 def test_numbers_foreign_words_and_addresses_come_through_whole():
-    wanted = ["MP3", "USB-C", "010-12345678", "https://a.org/b?c=1", "1,299.50", "C++", "A380"]
+    wanted = [
+        "MP3",
+        "USB-C",
+        "010-12345678",
+        "https://a.org/b?c=1",
+        "1,299.50",
+        "C++",
+        "A380",
+        " -5",
+    ]
     lines = {word: f"他不喜欢{word}和猫。" for word in wanted} | {"80 million": "病例达8000万。"}
     nlp, system = spacy_bitrerank.load("zh-sm"), decoding.load("zh-sm")
     for words, (word, line) in zip(

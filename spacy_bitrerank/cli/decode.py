@@ -64,14 +64,17 @@ def decode(
     results = system.decode_file(
         file, n_best or 1, references, format != "text", workers, **batching
     )
-    reached = Counter[bool]()
+    reached = Counter[bool | None]()
     with write_text(output) as out:
         for number, result in enumerate(results):
             out.writelines(f"{line}\n" for line in _lines(number, result, format, bool(references)))
-            reached[bool(result.hypotheses)] += 1
+            reached[bool(result.hypotheses) if result.is_finished else None] += 1
         out.flush()
     if references:
-        typer.echo(f"Reached {reached[True]:,} of {reached.total():,} references.", err=True)
+        given_up = f" {reached[None]:,} had too large a chart to tell." * bool(reached[None])
+        typer.echo(
+            f"Reached {reached[True]:,} of {reached.total():,} references.{given_up}", err=True
+        )
 
 
 def _lines(number: int, result: "Decoded", format: str, is_forced: bool) -> Iterator[str]:
@@ -84,7 +87,8 @@ def _lines(number: int, result: "Decoded", format: str, is_forced: bool) -> Iter
             yield f"{number} ||| {text} ||| {values} ||| {derivation.score:.4f}"
     else:
         fields: dict[str, Any] = {"id": number, "words": result.words}
-        fields |= {"reachable": bool(result.hypotheses)} if is_forced else {}
+        if is_forced:
+            fields["reachable"] = bool(result.hypotheses) if result.is_finished else None
         fields["translations"] = list(map(_fields, result.hypotheses))
         fields["chart"] = result.statistics and result.statistics._asdict()
         yield json.dumps(fields, ensure_ascii=False)

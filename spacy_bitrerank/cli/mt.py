@@ -108,7 +108,7 @@ def train(
 def tune(
     source: Path = typer.Argument(help="Raw text that the system was not trained on."),
     references: list[Path] = typer.Argument(help="One or more translations of it."),
-    model: Path = typer.Option(..., help="A folder from `mt train`."),
+    model: str = typer.Option(..., help="A folder from `mt train`, or with -o a pipeline."),
     output: Path | None = typer.Option(
         None, "--output", "-o", help="A folder for a tuned copy. By default, the weights change."
     ),

@@ -7,6 +7,7 @@ from decimal import Decimal
 from functools import cache
 from importlib.resources import files
 from itertools import accumulate
+from operator import mul
 
 import opencc
 import regex
@@ -21,16 +22,21 @@ _FOR_ENCODERS = dict(zip(",;:?!()“”‘’—–…", "，；：？！（）�
 _TO_SIMPLIFIED = opencc.OpenCC("t2s")
 _HAN = regex.compile(r"\p{Han}+")
 _FOREIGN = regex.compile(r"\P{Han}*[\p{Latin}\p{Greek}\p{Cyrillic}]\P{Han}*")
-#: `MP3`, `USB-C`, `C++`, `010-12345678`.
-_UNBROKEN = regex.compile(r"[\p{Latin}0-9]+(?:[-_./:&@'][\p{Latin}0-9]+)*[+#]*")
+#: `MP3`, `USB-C`, `C++`, `010-12345678`; and `-5` or `.NET` where the sign can join nothing.
+_UNBROKEN = regex.compile(
+    r"(?:(?<![^是为至到达下\s,(:])[-.])?[\p{Latin}0-9]+(?:[-_./:&@'][\p{Latin}0-9]+)*[+#]*"
+)
 _RUN = regex.compile(r"\p{Han}+|\P{Han}+")
 _UNITS = {"万亿": 10**12, "千亿": 10**11, "百亿": 10**10, "亿": 10**8}
 _UNITS |= {"千万": 10**7, "百万": 10**6, "万": 10**4}
-# A digit after the unit would belong to the same number.
+_NUMBER, _UNIT = r"[0-9]{1,9}(?:,[0-9]{3}){0,3}(?:\.[0-9]{1,9})?", "|".join(_UNITS)
+#: `8000万`, `20多万`, `10-15亿`, `1亿2000万`, `3万5千`, `3万5`.
 _AMOUNT = regex.compile(
-    r"(?<![a-z0-9]|[0-9][.,])(?<number>[0-9]{1,9}(,[0-9]{3})?(\.[0-9]{1,9})?)(?<more>[多余])?"
-    rf"(?<unit>{'|'.join(_UNITS)})(?![0-9])"
+    rf"(?<![a-z0-9]|[0-9][.,])(?:(?<low>{_NUMBER})[-~–—至到])?"
+    rf"(?<number>{_NUMBER})(?<more>[多余])?(?<unit>{_UNIT})"
+    rf"(?:(?<number>{_NUMBER})(?<unit>{_UNIT}|[千百]))*(?<tail>[0-9]{{1,4}})?(?![0-9])"
 )
+_UNITS |= {"千": 1000, "百": 100}
 _ENGLISH_UNITS = (10**12, "trillion"), (10**9, "billion"), (10**6, "million")
 #: Upper case, so that no normalised word can be mistaken for it.
 _FOREIGN_WORD = "FOREIGN"
@@ -78,10 +84,22 @@ def _cedict() -> dict[str, str]:
 
 
 def _in_english(amount: regex.Match) -> tuple[str, ...]:
-    value = Decimal(amount["number"].replace(",", "")) * _UNITS[amount["unit"]]
+    numbers = [Decimal(number.replace(",", "")) for number in amount.captures("number")]
+    units, tail = [_UNITS[unit] for unit in amount.captures("unit")], amount["tail"] or "0"
+    # A lone digit at the end is in the next unit down.
+    value = sum(
+        map(mul, numbers, units), Decimal(tail) * (units[-1] // 10 if len(tail) == 1 else 1)
+    )
+    if amount["low"]:
+        low = Decimal(amount["low"].replace(",", ""))
+        # The unit is both ends', unless the range is one such as 5000到1万.
+        return *_written(low * units[0] if low < numbers[0] else low), "to", *_written(value)
+    return *(("more", "than") if amount["more"] else ()), *_written(value)
+
+
+def _written(value: Decimal) -> tuple[str, ...]:
     size, name = next(((s, (n,)) for s, n in _ENGLISH_UNITS if value >= s), (1, ()))
-    more = ("more", "than") if amount["more"] else ()
-    return (*more, f"{(value / size).normalize():,f}", *name)
+    return f"{(value / size).normalize():,f}", *name
 
 
 class Chinese(Profile):

@@ -1,6 +1,7 @@
 """Translating a sentence under a grammar, a language model and weights."""
 
 import copy
+import zlib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -11,6 +12,7 @@ import numpy as np
 from ..errors import BitrerankError
 from .forest import Forest
 from .grammar import Features, Grammar, Label, Rule, X
+from .index import ABSENT
 from .lm import UNKNOWN, LanguageModel
 from .rows import numbered
 from .search.chart import CELL, DOT, Chart, search
@@ -24,6 +26,7 @@ from .search.pool import (
     ITEM,
     RULE,
     USAGE,
+    WANTED,
     Model,
     Pool,
     Rules,
@@ -34,9 +37,13 @@ from .search.rulebook import UNKNOWN_WORDS, WORDS, Rulebook
 PASS_THROUGH = (("pass_through", 1.0),)
 GLUE = (("glue", 1.0),)
 #: The widest span limit, and the most edges in the chart of one sentence.
-MAX_SPAN, MAX_EDGES = 200, 2**24
+MAX_SPAN, MAX_EDGES = 200, 2**23
 _UNPRUNED = 2**62
 _CACHED_RULES = 20_000
+
+
+class ChartTooLarge(BitrerankError):
+    pass
 
 
 class Option(NamedTuple):
@@ -119,8 +126,12 @@ class Decoder:
         words: Sequence[str],
         options: Iterable[Option] = (),
         reference: Sequence[str] | None = None,
+        copies: Mapping[int, str] | None = None,
     ) -> Forest:
-        """Search. With a reference, find all its derivations instead, without pruning."""
+        """Search. With a reference, find all its derivations instead, without pruning.
+
+        `copies` has the places of placeholders in `words`, each with its word in the reference.
+        """
         max_span = min(self.max_span, len(words))
         own = self._own(words, [o for o in options if len(o.rule.source) <= max_span])
         new_words: dict[str, int] = {}
@@ -146,6 +157,11 @@ class Decoder:
             spans.setdefault((start, len(rule.source)), [number, number, 0, 0])[1] += 1
         for span, numbers in spans.items():
             cells[span] = tuple(numbers)
+        marks, placeholders = np.zeros(len(words) + 1, np.int64), {}
+        for place, word in (copies or {}).items():
+            marks[place + 1] = zlib.crc32(word.encode()) >> 1
+            placeholders[word] = word_id(words[place]), marks[place + 1]
+        wanted = [(word_id(word), *placeholders.get(word, (ABSENT, 0))) for word in reference or ()]
         model = Model(
             self.ranked.rules,
             Rules(np.array(records, RULE), np.array(ids, np.int32), np.array(lm_ids, np.int32)),
@@ -154,12 +170,12 @@ class Decoder:
             self.ranked.unary,
             self._glue,
             self.pop_limit if self.pop_limit and reference is None else _UNPRUNED,
-            np.array(list(map(word_id, reference or ())), np.int32),
+            np.array(wanted, WANTED),
             reference is not None,
         )
         unseen = len(self._source_ids)
         source = np.array([self._source_ids.get(word, unseen) for word in words], np.int32)
-        pool, root = self._search(model, source, cells) if words else (None, -1)
+        pool, root = self._search(model, source, marks.cumsum(), cells) if words else (None, ABSENT)
         rules = [rule for _, rule in own]
         return Forest(self, model, pool, root, rules, list(new_words))
 
@@ -217,7 +233,9 @@ class Decoder:
             ]
         return sorted(options, key=lambda option: (option.start, len(option.rule.source)))
 
-    def _search(self, model: Model, words: np.ndarray, cells: np.ndarray) -> tuple[Pool, int]:
+    def _search(
+        self, model: Model, words: np.ndarray, marks: np.ndarray, cells: np.ndarray
+    ) -> tuple[Pool, int]:
         max_span = cells.shape[1] - 1
         room = self._room | {
             EDGES: min((cells.size + 2 * len(words) + 1) * min(model.pop_limit, 256), MAX_EDGES)
@@ -242,14 +260,15 @@ class Decoder:
                 np.zeros(1, USAGE),
             )
             pool.usage["items"] = pool.usage["cell"] = room[CANDIDATES]
-            chart = Chart(words, cells, glued, np.empty(room[DOTS], DOT), starts)
+            chart = Chart(words, marks, cells, glued, np.empty(room[DOTS], DOT), starts)
             root = search(model, self.ranked.trie, chart, pool)
             if not (short := pool.usage["overflow"].item()):
                 return pool, root
             if room[short] >= MAX_EDGES:
-                raise BitrerankError(
+                advice = "" if model.is_forced else ", or lower the pop limit"
+                raise ChartTooLarge(
                     f"The chart of this sentence of {len(words):,} words has over {MAX_EDGES:,} "
-                    "entries. Split the sentence, or lower the pop limit or the span limit."
+                    f"entries. Split the sentence{advice}."
                 )
             room[short] = min(4 * room[short], MAX_EDGES)
             if short != EDGES and model.pop_limit != _UNPRUNED:

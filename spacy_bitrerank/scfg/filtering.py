@@ -21,7 +21,7 @@ from .formats import write_rules
 from .formats.dialects import format_named
 from .jobs import Job, Resources, open_job
 from .matching import Matcher, Sides, check_span, read_test_set
-from .pruning import PruneSettings, check_apart, prune_parts
+from .pruning import PruneSettings, check_inputs_stay, prune_parts
 from .table import RuleTable, read_part
 
 _NAME = "grammar.{}"
@@ -64,7 +64,7 @@ def filter_grammar(
     table = table if isinstance(table, RuleTable) else RuleTable(table)
     format_named(format)
     check_span(max_span)
-    check_apart(output, table, test_set)
+    check_inputs_stay(output, table, test_set)
     _check_output(output)
     sentences = read_test_set(test_set)
     with open_job(output, resources) as job:

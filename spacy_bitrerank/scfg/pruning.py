@@ -16,7 +16,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..errors import BitrerankError
-from ..files import display_name
+from ..files import check_apart, display_name
 from .columns import UNARY, label_ids
 from .cycles import closes_cycle
 from .jobs import Job, Resources, open_job
@@ -117,7 +117,7 @@ def prune_grammar(
             f"{table.path}: --by is {settings.by!r}, and this grammar has no such feature. Name "
             f"one of: {', '.join([COUNT, *table.features])}."
         )
-    check_apart(output, table, settings.test_set)
+    check_inputs_stay(output, table, settings.test_set)
     check_output(output)
     record = {name: value for name, value in asdict(settings).items() if value is not None}
     sentences = None
@@ -131,14 +131,10 @@ def prune_grammar(
         return publish(output, {RULES: parts}, table.features, about)
 
 
-def check_apart(output: str | Path, table: RuleTable, test_set: str | Path | None) -> None:
+def check_inputs_stay(output: str | Path, table: RuleTable, test_set: str | Path | None) -> None:
     """Refuse a folder whose writing would change the input."""
-    folder, grammar = Path(output).resolve(), table.path.resolve()
-    if folder.is_relative_to(grammar) or grammar.is_relative_to(folder):
-        raise BitrerankError(
-            f"{output}: writing here would change the input, {table.path}. Name a folder beside it."
-        )
-    if test_set is not None and folder in Path(test_set).resolve().parents:
+    check_apart(output, table.path)
+    if test_set is not None and Path(output).resolve() in Path(test_set).resolve().parents:
         raise BitrerankError(
             f"{output}: writing here would delete the test set, {test_set}. Name another folder."
         )

@@ -12,7 +12,6 @@ side (the same `source` and gap labels) are adjacent, in one file, the most freq
 """
 
 import json
-import re
 import shutil
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -37,9 +36,7 @@ COUNT = "count"
 ESCAPE, ESCAPED = "\\", ("[", "\\")
 #: The folders of Parquet files that a grammar may have. Only the first is always there.
 RULES, CORPUS, LABELS = TABLES = ("rules", "corpus", "labels")
-_OWN_ENTRY = re.compile(
-    rf"{MANIFEST}|{SKIPPED_FILE}|({'|'.join(TABLES)})(/[0-9]+\.parquet)?|(.*/)?\.DS_Store"
-)
+_OWN_ENTRY = rf"{MANIFEST}|{SKIPPED_FILE}|({'|'.join(TABLES)})(/[0-9]+\.parquet)?"
 
 
 class RuleTable:
@@ -103,17 +100,11 @@ class RuleTable:
 
 def check_output(output: str | Path) -> None:
     """Refuse a folder that holds anything but an earlier grammar, since it would be replaced."""
-    folder = replaceable_folder(output, MANIFEST)
+    folder = replaceable_folder(output, MANIFEST, _OWN_ENTRY)
     if (folder / MANIFEST).exists() and b'"format":' not in (folder / MANIFEST).read_bytes():
         raise BitrerankError(
             f"{folder}: this holds another program's {MANIFEST}. Name a new folder."
         )
-    for entry in sorted(folder.rglob("*")):
-        if not _OWN_ENTRY.fullmatch(entry.relative_to(folder).as_posix()):
-            raise BitrerankError(
-                f"{entry}: this is no part of a grammar, and writing one to its folder would "
-                "delete it. Move it, or name a new folder."
-            )
 
 
 def publish(

@@ -80,15 +80,17 @@ class Engine:
         pieces, options = self.prepare(words)
         return self.render(pieces, self.decoder([p.key for p in pieces], options).n_best(1)[0])
 
-    def keys(self, reference: Words, pieces: Sequence[Piece]) -> list[str]:
-        """The words of a translation as the decoder would have them."""
-        normal = self._source.normalize
-        copied = {
-            normal(p.spelling): p.key
-            for p in pieces
-            if self._source.placeholder(normal(p.spelling))
-        }
-        return [copied.get(normal(word)) or self._target.normalize(word) for word in reference]
+    def spelt(self, words: Words) -> list[str]:
+        """Target words as the rules spell them."""
+        return list(map(self._target.normalize, words))
+
+    def copies(self, pieces: Sequence[Piece]) -> dict[int, str]:
+        """The places of the placeholders, and the words that they stand for, spelt likewise."""
+        places = (n for n, piece in enumerate(pieces) if self._is_placeholder(piece))
+        return {n: self._target.normalize(pieces[n].spelling) for n in places}
+
+    def _is_placeholder(self, piece: Piece) -> bool:
+        return self._source.placeholder(self._source.normalize(piece.spelling)) == piece.key
 
     def render(self, pieces: Sequence[Piece], derivation: Derivation) -> Translation:
         tokens: list[str] = []
@@ -100,6 +102,8 @@ class Engine:
                 token = self._spelling(output)
                 if opens_sentence:
                     token = token[:1].upper() + token[1:]
+            elif opens_sentence and token.islower() and not self._source.placeholder(token):
+                token = token.capitalize() if token.isalpha() else token
             opens_sentence = token in _SENTENCE_ENDS or opens_sentence and not token[0].isalnum()
             tokens.append(token)
             for i, strength in output.links:
@@ -108,12 +112,18 @@ class Engine:
         links = tuple(Link(*link, strength) for link, strength in sorted(strengths.items()))
         return Translation(self._target.detokenize(tokens), tuple(tokens), links)
 
-    @staticmethod
-    def _copied(output: Output, pieces: Sequence[Piece]) -> str | None:
-        """The user's own spelling, for a word that passes through or fills a placeholder."""
+    def _copied(self, output: Output, pieces: Sequence[Piece]) -> str | None:
+        """The user's own spelling, for a word that passes through or fills a placeholder.
+
+        So too for one that is the same in both languages, unless it has a capital for coming first.
+        """
         for i, _ in output.links:
             if pieces[i].key == output.word and (
-                output.word[0].isalnum() or output.rule.features == PASS_THROUGH
+                self._is_placeholder(pieces[i])
+                or output.rule.features == PASS_THROUGH
+                or i
+                and output.word[0].isalnum()
+                and not pieces[i].spelling.islower()
             ):
                 return pieces[i].spelling
         return None

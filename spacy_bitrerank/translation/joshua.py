@@ -32,7 +32,7 @@ from .protocols import Link, Translation, Words
 #: For each of its feature functions, our feature and its value for one of ours.
 _PENALTIES = {"WordPenalty": ("words", -math.log10(math.e)), "OOVPenalty": ("pass_through", -100.0)}
 _LANGUAGE_MODELS = ("LanguageModel", "StateMinimizingLanguageModel")
-_LM = "lm_0"
+_LM, _LM_OPTIONS = "lm_0", {"-lm_type", "-lm_order", "-lm_file", "-minimizing"}
 #: Settings that would change the model, and the only value of each that we follow.
 _FIXED = {
     "search": "cky",
@@ -41,9 +41,18 @@ _FIXED = {
     "trueoovsonly": "false",
     "segmentoovs": "false",
     "latticedecoding": "false",
+    "parse": "false",
+    "constrainparse": "false",
+    "useposlabels": "false",
     "oovlist": "",
     "weightoverwrite": "",
 }
+#: Those that we read, and those that change only Joshua's output or the way it works.
+_OTHER = re.compile(
+    "poplimit|goalsymbol|defaultnonterminal|topn|useuniquenbest|outputformat|includealignindex|"
+    "threads|numparalleldecoders|numtranslationoptions|maxlen|amortize|cachedrulessize|nodotchart|"
+    "reorderinglimit|filtergrammar|usesentspecifictm|addcombinedcost|usetreenbest|usekenlm|moses"
+)
 _SPECIAL = entities({"[": "-lsb-", "]": "-rsb-", "|": "-pipe-"})
 
 
@@ -90,21 +99,16 @@ class _Config:
             self.grammars.append((owner, int(span), self._find(file, where)))
         elif key == "lm":
             self.lms.append((int(words[0]), self._find(words[4], where), where))
-        elif kind in _LANGUAGE_MODELS and options.keys() <= {
-            "-lm_type",
-            "-lm_order",
-            "-lm_file",
-            "-minimizing",
-        }:
-            self.lms.append(
-                (int(options["-lm_order"]), self._find(options["-lm_file"], where), where)
-            )
+        elif kind in _LANGUAGE_MODELS and options.keys() <= _LM_OPTIONS:
+            file = options["-lm_file"]
+            self.lms.append((int(options["-lm_order"]), self._find(file, where), where))
         elif kind in _PENALTIES:
             ours, scale = _PENALTIES[kind]
             self.penalties[kind] = ours, float(options.get("-value", scale))
-        elif key in ("weightsfile", "weightfile"):
+        elif key in ("weightsfile", "weightfile") and "weightsfile" not in self.settings:
+            self.settings["weightsfile"] = value
             self.read(self._find(value, where))
-        elif kind or value.lower() != _FIXED.get(key, value.lower()):
+        elif not (_OTHER.fullmatch(key) or value.lower() == _FIXED.get(key)):
             raise BitrerankError(
                 f"{where}: {line!r} is not supported. There may be text grammars, an ARPA language "
                 f"model, {' and '.join(_PENALTIES)}."
@@ -117,7 +121,9 @@ class _Config:
         for path in Path(name), self.path.parent / name:
             if path.exists():
                 return path
-        raise BitrerankError(f"{where}: there is no file {name}. Change the path.")
+        raise BitrerankError(
+            f"{where}: there is no file {name}. Change the path, and quote any spaces."
+        )
 
     def label(self, key: str, default: str) -> Label:
         return FORMATS["joshua"].labels.read(self.settings.get(key, default).strip("[]"))
@@ -139,11 +145,13 @@ class JoshuaEngine:
                 raise BitrerankError(f"{where}: the order is {order}, and {file} has {lm.order}.")
         goal, tables, spans = config.label("goalsymbol", "GOAL"), [], set()
         glue: dict[Label, Features] = {}
+        needed = [list(self.shown)]
         for owner, span, file in config.grammars:
             rules = self._read(file, owner)
             if span < 0 or owner == "glue":
                 glue.update(_glue(rules, goal, file))
             else:
+                needed.append([name.removeprefix("rule ") for name in _features(rules)])
                 tables.append(rules)
                 spans.add(min(span, MAX_SPAN))
         if len(spans) != 1 or not glue:
@@ -151,6 +159,11 @@ class JoshuaEngine:
                 f"{path}: there must be a glue grammar, with -maxspan -1, and others that all have "
                 "the same -maxspan."
             )
+        for names in filter(None, needed):
+            if config.weights.keys().isdisjoint(names):
+                raise BitrerankError(
+                    f"{path}: {names[0]} has no weight. Add a line `{names[0]} 1`."
+                )
         self.shown |= config.penalties
         rules = pa.concat_tables(tables, promote_options="default")
         grammar = as_grammar(rules, _features(rules))
@@ -170,8 +183,11 @@ class JoshuaEngine:
     def prepare(self, words: Words) -> tuple[list[Piece], list[Option]]:
         return [Piece(_SPECIAL.write(word), word, n) for n, word in enumerate(words)], []
 
-    def keys(self, reference: Words, pieces: Sequence[Piece]) -> list[str]:
-        return list(map(_SPECIAL.write, reference))
+    def spelt(self, words: Words) -> list[str]:
+        return list(map(_SPECIAL.write, words))
+
+    def copies(self, pieces: Sequence[Piece]) -> dict[int, str]:
+        return {}
 
     def render(self, pieces: Sequence[Piece], derivation: Derivation) -> Translation:
         outputs = derivation.outputs()

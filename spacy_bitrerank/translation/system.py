@@ -15,6 +15,7 @@ GRAMMAR_FILE, LM_FILE = "grammar.zip", "lm.zip"
 MAX_SPAN = 10
 #: The folder of a pipeline that finds the source words, if the system has its own.
 SEGMENTER_FOLDER = "segmenter"
+FILES = SYSTEM_FILE, GRAMMAR_FILE, LM_FILE, LEXICON_FILE
 
 
 @dataclass(frozen=True, eq=False)

@@ -15,7 +15,7 @@ from ..errors import BitrerankError
 from ..scfg import kneser_ney
 from ..scfg.extraction import extractor
 from ..scfg.extraction.constituents import hidden_brackets, unbroken
-from ..scfg.extraction.corpus import Reading, paired, store
+from ..scfg.extraction.corpus import Reading, Skipped, paired, store
 from ..scfg.extraction.records import Record, Records
 from ..scfg.extraction.settings import Scheme, Settings
 from ..scfg.grammar import Label
@@ -79,11 +79,16 @@ def train_system(
         aligner.to_disk(name)
         with open_job(Path(name, "system"), Resources(progress=progress)) as job:
             bitext = Bitext(pairs, links, Path(name), lm_text=lm_text)
-            return System.load(build_system(job, bitext, Recipe(lm_order=lm_order)))
+            return System.load(build_system(job, bitext, Recipe(lm_order=lm_order))[0])
 
 
-def build_system(job: Job, bitext: Bitext, recipe: Recipe, keep: Path | None = None) -> Path:
-    """The job's folder of an untuned system. `keep` is a folder for the whole grammar."""
+def build_system(
+    job: Job, bitext: Bitext, recipe: Recipe, keep: Path | None = None
+) -> tuple[Path, list[Skipped]]:
+    """The job's folder of an untuned system, and the pairs that gave no rules.
+
+    `keep` is a folder for the whole grammar.
+    """
     lexicon = Lexicon.load(bitext.aligner / LEXICON_FILE)
     words = dictionary(lexicon.source.language, lexicon.target.language)
     corpus = _Corpus(words)
@@ -113,9 +118,9 @@ def build_system(job: Job, bitext: Bitext, recipe: Recipe, keep: Path | None = N
     header = {"weights": DEFAULT_WEIGHTS, "spellings": spellings, "open_labels": labels}
     header["max_span"] = MAX_SPAN if settings.by_spans else _LABELLED_SPAN
     files = rules / GRAMMAR_FILE, model / LM_FILE, bitext.aligner / LEXICON_FILE
-    return job.run("Assembling", _gather, [(files, job.store(json.dumps(header).encode()))])[
-        0
-    ].folder
+    settings_file = job.store(json.dumps(header).encode())
+    [(folder, _)] = job.run("Assembling", _gather, [(files, settings_file)])
+    return folder, extracted.skipped
 
 
 def _gather(folder: Path, files: Sequence[Path], header: Path) -> None:

@@ -59,14 +59,15 @@ def tune_system(
     saved = _Saved(folder.resolve(), stamp_of(sorted(folder.glob("*.zip"))), tuning.pop_limit)
     engine, _ = _engine(saved)
     names = list(engine.shown)
-    wanted = [
-        [_ids(engine.keys(reference, engine.prepare(source)[0])) for reference in own]
-        for source, own in zip(sources, references, strict=True)
-    ]
+    wanted = []
+    for source, own in zip(sources, references, strict=True):
+        pieces, _ = engine.prepare(source)
+        keys = {word: pieces[place].key for place, word in engine.copies(pieces).items()}
+        wanted.append([_ids([keys.get(w, w) for w in engine.spelt(words)]) for words in own])
     # Words that nothing can match make a reference longer, and change nothing else.
     before = np.cumsum([0, *(len(own[0]) for own in wanted)]) * (tuning.length_ratio - 1)
-    for own, extra in zip(wanted, np.diff(before.round().astype(int)), strict=True):
-        own[:] = [np.append(ids, _ids([""] * extra)) for ids in own]
+    for each, extra in zip(wanted, np.diff(before.round().astype(int)), strict=True):
+        each[:] = [np.append(ids, _ids([""] * extra)) for ids in each]
     starts = range(0, len(sources), _CHUNK_SENTENCES)
     chunks = [job.store(json.dumps(sources[n : n + _CHUNK_SENTENCES]).encode()) for n in starts]
 

@@ -2,7 +2,7 @@
 
 import shutil
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import srsly
 import typer
@@ -23,8 +23,8 @@ def bundle(
     dev: Path,
     card: Path,
     output: Path,
-    translator: Path | None = typer.Option(None, help="A system to take the place of its own."),
-    share: str | None = typer.Option(None, help="The bundled pipeline with the same translator."),
+    translator: Annotated[Path | None, typer.Option(help="A system in place of its own.")] = None,
+    share: Annotated[str | None, typer.Option(help="A bundle with the same translator.")] = None,
 ) -> None:
     """Round MODEL's weights to 8 bits, choose beta on DEV again, and write it with its CARD."""
     nlp = load(model)

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from ..errors import BitrerankError
 from ..files import display_name, read_lines, split_words
 from ..pretrained import locate_system
+from ..scfg.decoder import ChartTooLarge
 from ..scfg.derivation import Derivation
 from ..scfg.extraction.records import MAX_WORDS
 from ..scfg.forest import ChartStatistics
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
     from ..translation.joshua import JoshuaEngine
 
 POP_LIMIT = 100
-_BATCH_LINES = 256
+_BATCH_LINES, _BATCH_RESULTS = 256, 10_000
 #: Gives the words of each line, or None for one that is too long.
 _Tokenizer = Callable[[list[str]], list[Words | None]]
 
@@ -39,6 +40,8 @@ class Decoded(NamedTuple):
     hypotheses: list[Hypothesis]
     #: None unless details were asked for.
     statistics: ChartStatistics | None
+    #: False if the search for a reference was given up, as its chart grew too large.
+    is_finished: bool = True
 
 
 def _split(lines: list[str]) -> list[Words | None]:
@@ -58,8 +61,12 @@ class Decoding(NamedTuple):
         """With a reference, the one hypothesis is its best derivation."""
         engine = self.engine
         pieces, options = engine.prepare(words)
-        keys = None if reference is None else engine.keys(reference, pieces)
-        forest = engine.decoder([piece.key for piece in pieces], options, keys)
+        keys = [piece.key for piece in pieces]
+        if reference is None:
+            wanted, forest = None, engine.decoder(keys, options)
+        else:
+            wanted = engine.spelt(reference)
+            forest = engine.decoder(keys, options, wanted, engine.copies(pieces))
         found = forest.n_best(n_best)
         values: Iterable[Sequence[float]] = repeat(())
         if details:
@@ -70,7 +77,9 @@ class Decoding(NamedTuple):
         for derivation, row in zip(found, values, strict=False):
             translation = engine.render(pieces, derivation)
             features = dict(zip(engine.shown, row, strict=False))
-            distinct.setdefault(translation.text, Hypothesis(translation, derivation, features))
+            # One rule may have two placeholders, and the search cannot tell which is which.
+            if wanted is None or engine.spelt(translation.tokens) == wanted:
+                distinct.setdefault(translation.text, Hypothesis(translation, derivation, features))
         return Decoded(words, list(distinct.values()), forest.statistics() if details else None)
 
     def decode_file(
@@ -89,12 +98,20 @@ class Decoding(NamedTuple):
             targets = _sentences(references, self.target_words, batch_lines)
             pairs = _paired(sources, targets, display_name(path), display_name(references))
 
-        def decode(pair: tuple[Words, Words | None]) -> Decoded:
-            return self.decode(pair[0], n_best, pair[1], details)
+        def decode(numbered: tuple[int, tuple[Words, Words | None]]) -> Decoded:
+            line, (words, reference) = numbered
+            try:
+                return self.decode(words, n_best, reference, details)
+            except ChartTooLarge as error:
+                if reference is not None:
+                    return Decoded(words, [], None, is_finished=False)
+                raise BitrerankError(f"{display_name(path)}, line {line}: {error}") from None
 
-        size = Resources(workers).at_once(50 * MB)
+        is_pruned = references is None and self.engine.decoder.pop_limit
+        size = Resources(workers).at_once(50 * MB if is_pruned else 1000 * MB)
+        lines, at_once = enumerate(pairs, 1), min(batch_lines, max(size, _BATCH_RESULTS // n_best))
         with ThreadPoolExecutor(size) as threads:
-            while batch := list(islice(pairs, batch_lines)):
+            while batch := list(islice(lines, at_once)):
                 yield from threads.map(decode, batch) if size > 1 else map(decode, batch)
 
 

@@ -8,14 +8,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..errors import BitrerankError
-from ..files import atomic_folder, display_name, read_lines, replaceable_folder
-from ..pretrained import BUNDLED, locate
+from ..files import atomic_folder, check_apart, display_name, read_lines, replaceable_folder
+from ..pretrained import BUNDLED, locate, locate_system
 from ..scfg.jobs import Job, Resources, open_job
 from ..scfg.link_methods import AGREEMENT, ALIGNER_METHODS, check_method
 from ..scfg.table import check_output
 from ..scfg.tuning_methods import check_method as check_optimiser
 from ..translation.protocols import Words
-from ..translation.system import SEGMENTER_FOLDER, SYSTEM_FILE, System
+from ..translation.system import FILES, SEGMENTER_FOLDER, SYSTEM_FILE, System
 from ..translation.training import Bitext, Recipe, build_system
 from ..translation.tuning import Tuned, Tuning, tune_system
 from .bitext import read_parallel
@@ -27,6 +27,7 @@ MAX_WORDS = 100
 MAX_RATIO = 9
 #: With no dev set, one pair in so many is held out, up to the most, if that makes the fewest.
 _ONE_IN, _FEWEST_HELD_OUT, _MOST_HELD_OUT = 20, 100, 1000
+_OWN_ENTRY = "|".join([*FILES, f"{SEGMENTER_FOLDER}(/.*)?"])
 _Pair = tuple[Words, Words]
 
 
@@ -74,88 +75,96 @@ def train(
     grammar: Path | None = None,
 ) -> Report:
     """An interrupted call is resumed. `grammar` is a folder for the grammar before any pruning."""
-    recipe, tuning, languages = (
-        recipe or Recipe(),
-        tuning or Tuning(),
-        (corpus.source_lang, corpus.target_lang),
-    )
+    recipe, tuning = recipe or Recipe(), tuning or Tuning()
+    languages = corpus.source_lang, corpus.target_lang
     check_method(corpus.symmetrize, ALIGNER_METHODS)
     check_optimiser(tuning.method)
-    replaceable_folder(output, SYSTEM_FILE)
+    replaceable_folder(output, SYSTEM_FILE, _OWN_ENTRY)
     if grammar:
+        check_apart(output, grammar)
         check_output(grammar)
     segmenter = corpus.segmenter or default_segmenter(corpus.source_lang)
     tokenizers = find_tokenizer(segmenter, languages[0]), find_tokenizer(None, languages[1])
     parsers = _parsers(corpus, recipe)
+    names = display_name(corpus.source), display_name(corpus.target)
     lines = read_parallel(corpus.source, corpus.target)
-    dev_lines, extra = _read_dev(corpus.dev), [list(read_lines(path)) for path in corpus.lm_text]
+    dev_lines = _read_dev(corpus.dev)
+    extra = [(display_name(path), list(read_lines(path))) for path in corpus.lm_text]
     with open_job(output, resources) as job:
-        names = display_name(corpus.source), display_name(corpus.target)
-        pairs, skipped = _clean(*map(_words, [job] * 2, lines, names, tokenizers))
+        by_line, skipped = _clean(*map(_words, [job] * 2, lines, names, tokenizers))
         del lines
-        if not pairs:
+        pairs = list(by_line.values())
+        dev = _dev_words(job, dev_lines, tokenizers) if dev_lines else _held_out(pairs, tuning)
+        unseen = set(dev.sources) | {words for own in dev.references for words in own}
+        for line in [line for line, pair in by_line.items() if not unseen.isdisjoint(pair)]:
+            skipped["a side that is in the dev set"].append(line)
+            del by_line[line]
+        if not (pairs := list(by_line.values())):
             raise BitrerankError(
                 f"{names[0]} and {names[1]}: there is no pair to train on"
                 + "".join(f"; line {numbers[0]} has {fault}" for fault, numbers in skipped.items())
                 + "."
             )
-        dev = _dev_words(job, dev_lines, tokenizers) if dev_lines else _held_out(pairs, tuning)
-        unseen = set(dev.sources) | {words for own in dev.references for words in own}
-        pairs = [pair for pair in pairs if unseen.isdisjoint(pair)]
-        if not pairs:
-            raise BitrerankError(f"{names[0]}: every pair is also in the dev set. Hold that out.")
-        lm_text = (
-            words for text in extra for words in _words(job, text, "more text", tokenizers[1])
-        )
-        lm_words = [words for words in lm_text if words and words not in unseen]
+        more = (words for file in extra for words in _sentences(job, *file, tokenizers[1]))
+        lm_text = [words for words in more if words and words not in unseen]
         aligner, link_lines = learn_links(job, pairs, languages, corpus.symmetrize)
         links = ([tuple(map(int, link.split("-"))) for link in line.split()] for line in link_lines)
-        trees = tuple(
-            p and _trees(job, pairs, side, names[side], p) for side, p in enumerate(parsers)
-        )
-        untuned = build_system(job, Bitext(pairs, links, aligner, trees, lm_words), recipe, grammar)
+        trees = tuple(p and _trees(job, pairs, n, names[n], p) for n, p in enumerate(parsers))
+        bitext = Bitext(pairs, links, aligner, trees, lm_text)
+        untuned, unused = build_system(job, bitext, recipe, grammar)
+        numbers = list(by_line)
+        for each in unused:
+            skipped[each.reason].append(numbers[each.pair - 1])
 
         weights, history = Tuned({}, [])
         if tuning.rounds and dev.sources:
             weights, history = tune_system(job, untuned, *dev, tuning)
         system = System.load(untuned)
-        system = replace(system, weights=weights or system.weights)
-        with atomic_folder(output, SYSTEM_FILE) as folder:
-            for file in untuned.glob("*.zip"):
-                shutil.copyfile(file, folder / file.name)
-            if segmenter and segmenter not in BUNDLED and locate(segmenter).is_dir():
-                shutil.copytree(segmenter, folder / SEGMENTER_FOLDER)
-                segmenter = None
-            replace(system, segmenter=segmenter and str(segmenter)).save_settings(folder)
+        _publish(untuned, replace(system, weights=weights or system.weights), segmenter, output)
     sizes = len(system.grammar), len(system.lm.words) - 1, len(dev.sources)
-    return Report(len(pairs), skipped, *sizes, history)
+    return Report(len(pairs) - len(unused), dict(skipped), *sizes, history)
 
 
 def tune(
-    model: Path,
+    model: str | Path,
     dev: Sequence[str | Path],
     output: Path | None = None,
     tuning: Tuning | None = None,
     resources: Resources | None = None,
 ) -> list[float]:
     """Tune a system again, in place or into a copy. `dev` is a source file and its references."""
-    tuning = tuning or Tuning()
+    tuning, folder = tuning or Tuning(), locate_system(model)
     check_optimiser(tuning.method)
-    system, lines = System.load(model), _read_dev(dev)
-    is_copy = output is not None and output.resolve() != model.resolve()
-    if output and is_copy:
-        replaceable_folder(output, SYSTEM_FILE)
+    system, lines = System.load(folder), _read_dev(dev)
+    if output and output.resolve() != folder.resolve():
+        check_apart(locate(model), output)
+        replaceable_folder(output, SYSTEM_FILE, _OWN_ENTRY)
+    elif folder != Path(model):
+        raise BitrerankError(f"{model}: this is a pipeline. Name a folder for a tuned copy, by -o.")
+    else:
+        output = None
     tokenizers = tokenizer_of(model, system), find_tokenizer(None, system.languages[1])
-    with open_job(output or model, resources) as job:
-        weights, history = tune_system(job, model, *_dev_words(job, lines, tokenizers), tuning)
+    with open_job(output or folder, resources) as job:
+        weights, history = tune_system(job, folder, *_dev_words(job, lines, tokenizers), tuning)
         system = replace(system, weights=weights)
-        if output and is_copy:
-            with atomic_folder(output, SYSTEM_FILE) as folder:
-                shutil.copytree(model, folder, dirs_exist_ok=True)
-                system.save_settings(folder)
+        if output:
+            _publish(
+                folder, system, None if tokenizers[0].is_language else tokenizers[0].name, output
+            )
         else:
-            system.save_settings(model)
+            system.save_settings(folder)
     return history
+
+
+def _publish(source: Path, system: System, segmenter: str | Path | None, output: Path) -> None:
+    """Copy a system's files, with new settings. A segmenter that is a folder goes with them."""
+    with atomic_folder(output, SYSTEM_FILE) as folder:
+        for name in FILES:
+            shutil.copyfile(source / name, folder / name)
+        if segmenter and segmenter not in BUNDLED and Path(segmenter).is_dir():
+            shutil.copytree(segmenter, folder / SEGMENTER_FOLDER)
+            segmenter = None
+        replace(system, segmenter=str(segmenter) if segmenter else None).save_settings(folder)
 
 
 def _parsers(corpus: Corpus, recipe: Recipe) -> list[Pipeline | None]:
@@ -175,10 +184,19 @@ def _words(job: Job, lines: Sequence[str], name: str, tokenizer: Pipeline) -> li
     return [as_words(text, fault) for _, text, fault in analysed(job, lines, name, tokenizer)]
 
 
+def _sentences(job: Job, name: str, lines: Sequence[str], tokenizer: Pipeline) -> list[Words]:
+    found = _words(job, lines, name, tokenizer)
+    if None in found:
+        line = found.index(None) + 1
+        raise BitrerankError(f"{name}, line {line}: this is too long. Split it into sentences.")
+    return [words or () for words in found]
+
+
 def _clean(
     sources: Iterable[Words | None], targets: Iterable[Words | None]
-) -> tuple[list[_Pair], dict[str, list[int]]]:
-    pairs, skipped = [], defaultdict(list)
+) -> tuple[dict[int, _Pair], defaultdict[str, list[int]]]:
+    """The usable pairs by line, and for each fault the lines that have it."""
+    pairs, skipped = {}, defaultdict(list)
     for line, (source, target) in enumerate(zip(sources, targets, strict=True), 1):
         if source is None or target is None or max(len(source), len(target)) > MAX_WORDS:
             skipped[f"more than {MAX_WORDS} words on a side"].append(line)
@@ -187,8 +205,8 @@ def _clean(
         elif max(len(source), len(target)) > MAX_RATIO * min(len(source), len(target)):
             skipped[f"one side over {MAX_RATIO} times as long as the other"].append(line)
         else:
-            pairs.append((source, target))
-    return pairs, dict(skipped)
+            pairs[line] = source, target
+    return pairs, skipped
 
 
 def _read_dev(paths: Sequence[str | Path]) -> list[tuple[str, list[str]]]:
@@ -204,11 +222,7 @@ def _read_dev(paths: Sequence[str | Path]) -> list[tuple[str, list[str]]]:
 def _dev_words(
     job: Job, files: Sequence[tuple[str, list[str]]], tokenizers: Sequence[Pipeline]
 ) -> _Dev:
-    sides = [_words(job, lines, name, tokenizers[n > 0]) for n, (name, lines) in enumerate(files)]
-    for (name, _), sentences in zip(files, sides, strict=True):
-        if None in sentences:
-            line = sentences.index(None) + 1
-            raise BitrerankError(f"{name}, line {line}: this is too long. Split it into sentences.")
+    sides = [_sentences(job, *file, tokenizers[n > 0]) for n, file in enumerate(files)]
     rows = [list(filter(None, row)) for row in zip(*sides, strict=True) if row[0] and any(row[1:])]
     if not rows:
         raise BitrerankError(f"{files[0][0]}: there is no sentence with a translation to tune on.")

@@ -186,10 +186,10 @@ def test_a_grammar_without_counts_is_ranked_by_a_feature_or_refused(tmp_path):
 @pytest.mark.parametrize(
     ("output", "options", "message"),
     [
-        ("in", {}, "would change the input"),
-        ("in/rules/small", {}, "would change the input"),
-        (".", {}, "would change the input"),
-        ("link", {}, "would change the input"),
+        ("in", {}, "neither folder may be"),
+        ("in/rules/small", {}, "neither folder may be"),
+        (".", {}, "neither folder may be"),
+        ("link", {}, "neither folder may be"),
         ("test", {}, "not an earlier output"),
         ("out", {"test_set": "out/test"}, "would delete the test set"),
         ("out", {"test_set": "absent"}, "absent: cannot be read"),
@@ -264,6 +264,6 @@ def test_filtering_replaces_only_its_own_output(table, tmp_path):
     (file,) = (tmp_path / "out").iterdir()
     assert file.read_text().endswith("\n[N::NN] ||| chien ||| dog ||| 1\n")
     (tmp_path / "out" / "notes").touch()
-    for output, message in (("out", "notes: this is no"), ("in/out", "would change the input")):
+    for output, message in (("out", "notes: this is no"), ("in/out", "neither folder may be")):
         with pytest.raises(BitrerankError, match=message):
             filter_grammar(table, "test", output)

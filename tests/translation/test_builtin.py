@@ -12,6 +12,7 @@ from spacy_bitrerank.errors import BitrerankError
 from spacy_bitrerank.translation.builtin import SCFGTranslator
 from spacy_bitrerank.translation.protocols import Translation
 from spacy_bitrerank.translation.training import train_system
+from spacy_bitrerank.workflows.decoding import Decoding
 
 
 @pytest.fixture(scope="module")
@@ -39,6 +40,10 @@ def linked(translator, sentence):
         ("1234567890123猫", "1234567890123 cat"),
         ("8000 万 猫", "80 million cat"),
         ("１.5億猫", "150 million cat"),
+        ("10 - 15亿", "1 billion to 1.5 billion"),
+        ("5000 到 1万", "5,000 to 10,000"),
+        ("3万5千 猫 1亿2000万", "35,000 cat 120 million"),
+        ("3万5 猫 1,234,567万", "35,000 cat 12.34567 billion"),
         ("3 万 亿", "3 trillion"),
         ("20 多 万猫", "More than 200,000 cat"),
     ],
@@ -93,6 +98,32 @@ def test_markup_is_ordinary_text_in_training_too(tmp_path):
     train_system(pairs, "xx", "xx").save(tmp_path)
     [translation] = SCFGTranslator().from_disk(tmp_path)([list(marks)])
     assert [token.lower() for token in translation.tokens] == ["<unk>", "</s>", "[x,1]"]
+
+
+def test_a_word_of_both_languages_takes_its_capital_from_its_new_place(tmp_path):
+    pairs = [
+        ("les parents", "parents"),
+        ("dorment", "sleep"),
+        ("les parents dorment", "parents sleep"),
+    ]
+    train_system([(s.split(), t.split()) for s, t in pairs * 3], "fr", "en").save(tmp_path)
+    [translation] = SCFGTranslator().from_disk(tmp_path)([["Les", "parents", "dorment"]])
+    assert translation.text == "Parents sleep"
+
+
+@pytest.mark.parametrize(
+    ("source", "reference", "is_reached"),
+    [
+        ("Foo 喜欢 Bar", "Foo like Bar", True),
+        ("Foo 喜欢 Bar", "Bar like Foo", False),
+        ("15 猫 30", "30 cat 15", False),
+        ("我们 喜欢 Cat 猫", "We like Cat cat", True),
+        ("80 猫 8000万", "80 cat 80 million", True),
+    ],
+)
+def test_a_placeholder_reaches_only_its_own_word(translator, source, reference, is_reached):
+    found = Decoding(translator.engine).decode(source.split(), reference=reference.split())
+    assert [each.translation.text for each in found.hypotheses] == [reference] * is_reached
 
 
 def test_a_system_of_format_1_opens_whole():

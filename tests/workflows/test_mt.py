@@ -1,5 +1,6 @@
 import gzip
 import json
+import math
 from itertools import product
 
 import pytest
@@ -11,7 +12,7 @@ from spacy_bitrerank.cli import mt
 from spacy_bitrerank.cli.align import align
 from spacy_bitrerank.errors import BitrerankError
 from spacy_bitrerank.pipeline.conllu import read_conllu
-from spacy_bitrerank.scfg import jobs
+from spacy_bitrerank.scfg import decoder, jobs
 from spacy_bitrerank.scfg.grammar import X
 from spacy_bitrerank.scfg.table import RuleTable
 from spacy_bitrerank.translation.builtin import SCFGTranslator
@@ -66,6 +67,11 @@ def test_takes_a_segmenter_and_more_text_and_replaces_its_own_output(run, tmp_pa
     run(f"{TRAIN} --segmenter words --lm-text more.gz --lm-order 2")
     system = SCFGTranslator().from_disk(tmp_path / "system").engine.system
     assert (system.lm.order, system.spellings["zanzibar"]) == (2, "Zanzibar")
+    with pytest.raises(BitrerankError, match="neither folder"):
+        run("mt tune s t --model system -o system/tuned")
+    (tmp_path / "system" / "notes").write_text("mine")
+    with pytest.raises(BitrerankError, match="notes: this is no part of an earlier output"):
+        run(TRAIN)
 
 
 def test_decodes_raw_text_line_for_line(run, tmp_path):
@@ -107,15 +113,23 @@ def test_tuning_learns_what_the_dev_set_prefers(run, tmp_path, method):
     assert System.load(tmp_path / "system").weights == System.load(tmp_path / "tuned").weights
 
 
-def test_tuning_can_aim_at_longer_translations(run, tmp_path):
-    run(TRAIN, [*PAIRS, *((s, t.replace("sees", "can see")) for s, t in PAIRS[::3])])
-    dev = [(s, t.replace("sees", "spots")) for s, t in PAIRS[1::3]]
-    lengths = []
-    for ratio in 1, 1.3:
-        run(f"mt tune s t --model system -o tuned --length-ratio {ratio}", dev)
-        run("mt decode s --model tuned -o out")
-        lengths.append(len((tmp_path / "out").read_text().split()))
-    assert lengths[1] > lengths[0]
+def test_a_chart_past_the_limit_names_its_line_or_leaves_a_reference_open(
+    run, tmp_path, monkeypatch
+):
+    run(TRAIN, PAIRS)
+    monkeypatch.setattr(decoder, "MAX_EDGES", 20)
+    with pytest.raises(BitrerankError, match="s, line 2: The chart .* lower the pop limit"):
+        run("mt decode s --model system -o out", [("Marie", "Mary"), ("un " * 30, "a " * 30)])
+    run("mt decode s --model system --references t -o out")
+    lines = (tmp_path / "out").read_text().splitlines()
+    assert [json.loads(line)["reachable"] for line in lines] == [True, None]
+
+
+def test_a_length_ratio_makes_perfect_translations_too_short(run):
+    run(TRAIN, PAIRS)
+    assert "from 100.00" in run("mt tune s t --model system --rounds 0").stdout
+    penalty = f"from {100 * math.exp(1 - 1.5):.2f}"
+    assert penalty in run("mt tune s t --model system --rounds 0 --length-ratio 1.5").stdout
 
 
 def test_training_holds_out_a_dev_set_and_resumes(run, tmp_path, monkeypatch):
@@ -160,8 +174,14 @@ def test_a_labelled_system_from_parsers(run, tmp_path, bases, segmenter, toy):
         (TRAIN.replace("fr", "qq"), PAIRS, "no tokenizer ready for the language 'qq'"),
         (f"{TRAIN} --lm-text absent", PAIRS, "absent: cannot be read"),
         (f"{TRAIN} --scheme joint", PAIRS, "needs source trees"),
-        (f"{TRAIN} --dev-source s --dev-target t", PAIRS, "every pair is also in the dev set"),
+        (
+            f"{TRAIN} --dev-source s --dev-target t",
+            PAIRS,
+            "line 1 has a side that is in the dev set",
+        ),
         (f"{TRAIN} --dev-source s", PAIRS, "Give both"),
+        (f"{TRAIN} --grammar system/whole", PAIRS, "neither folder may be, or hold, the other"),
+        ("mt tune s t --model zh-sm", PAIRS, "this is a pipeline"),
         ("mt decode s", PAIRS, "Give either --model"),
         ("align s t -o out", [("a\nb", "c")], "s, line 2: this line has no partner"),
         ("align s t -o out", [("a " * 3000, "b " * 3000)], "s, line 1: .* too long to align"),

@@ -45,6 +45,8 @@ class Trie(NamedTuple):
 
 class Chart(NamedTuple):
     words: np.ndarray
+    #: [end] -> the sum of the marks of the words to be copied before it (see `forcing`).
+    marks: np.ndarray
     #: [start, length]
     cells: np.ndarray
     #: [end] -> the best glue item.
@@ -97,6 +99,7 @@ def _parse_span(
 ) -> None:
     starts, cell = chart.dot_starts, chart.cells[start, length]
     starts[length + 1] = starts[length]
+    pool.usage[0].due = chart.marks[start + length] - chart.marks[start]
     word = np.int64(chart.words[start + length - 1])
     for dot in range(starts[length - 1], starts[length]):
         _move_dot(trie, chart, pool, dot, word, ABSENT, length)
@@ -165,6 +168,7 @@ def _move_dot(
 
 @inlined
 def _glue(model: Model, chart: Chart, pool: Pool, end: int) -> None:
+    pool.usage[0].due = chart.marks[end]
     for start in range(max(0, end - chart.cells.shape[1] + 1), end):
         child = chart.cells[start, end - start].first_glued
         if child != ABSENT and (not start or chart.glued[start] != ABSENT):

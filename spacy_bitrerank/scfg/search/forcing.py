@@ -3,6 +3,9 @@
 An item then stands for its label and that stretch, which starts at its one "first word" and stops
 at its "state". Every match is pushed and nothing is pruned, so the answer is exact. The language
 model gives all derivations of the reference one score, and is left out.
+
+A placeholder stands for one word of the source. So each such word has a random mark, and an item
+must copy words whose marks add up to those of its span. It keeps that sum as its "estimate".
 """
 
 from ..index import ABSENT
@@ -52,7 +55,8 @@ def _match(model: Model, pool: Pool, cube: int, number: int, start: int) -> None
             trail[depth, _CHOICE],
         )
         if symbol >= 0:
-            fits = choice == _UNTRIED and at < len(reference) and reference[at] == symbol
+            fits = choice == _UNTRIED and at < len(reference)
+            fits = fits and (reference[at].word == symbol or reference[at].placeholder == symbol)
             choice, after = 0 if fits else ABSENT, at + 1
         else:
             is_first = choice == _UNTRIED
@@ -74,7 +78,7 @@ def _match(model: Model, pool: Pool, cube: int, number: int, start: int) -> None
 @inlined
 def _push_match(model: Model, pool: Pool, number: int) -> None:
     rules, rule = rules_with(model, number), rule_at(model, number)
-    row, inside = new_candidate(pool), 0.0
+    row, inside, copied = new_candidate(pool), 0.0, 0.0
     if pool.usage[0].overflow:
         return
     for depth in range(rule.stop - rule.start):
@@ -82,9 +86,15 @@ def _push_match(model: Model, pool: Pool, number: int) -> None:
         if symbol < 0:
             pool.children[row, ~symbol] = pool.trail[depth, _CHOICE]
             inside += pool.items[pool.trail[depth, _CHOICE]].score
+            copied += pool.items[pool.trail[depth, _CHOICE]].estimate
+        elif model.reference[pool.trail[depth, _AT]].placeholder == symbol:
+            copied += model.reference[pool.trail[depth, _AT]].mark
+    if copied != pool.usage[0].due:
+        pool.usage[0].candidates -= 1
+        return
     item, start, stop = pool.items[row], pool.trail[0, _AT], pool.trail[rule.stop - rule.start, _AT]
     item.cost = rule.score + glue_cost(model, pool, number, row)
     item.score, item.rule, item.label = inside + item.cost, number, rule.label
     pool.first_words[row, 0], item.first_words, item.state = start, 1, stop
-    item.signature = start << 32 | stop
+    item.signature, item.estimate = start << 32 | stop, copied
     enqueue(pool, row)

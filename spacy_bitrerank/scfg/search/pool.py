@@ -44,7 +44,10 @@ ITEM = struct(
 )
 #: `previous` is the item's edge before this one.
 EDGE = struct(f8="cost", i4="rule previous")
-USAGE = struct(i8="candidates heap items cell edges overflow tried")
+#: `due` is the sum of the marks of the source words that the current cell must copy.
+USAGE = struct(i8="candidates heap items cell edges overflow tried due")
+#: A word of a reference. If it can be a copy of a source word: the placeholder, and its mark.
+WANTED = struct(i4="word placeholder mark")
 
 
 class Rules(NamedTuple):
@@ -64,7 +67,7 @@ class Model(NamedTuple):
     #: [OPENING or JOINING, label] -> what gluing it adds, or minus infinity.
     glue: np.ndarray
     pop_limit: int
-    #: The words that the translation must have, if `is_forced`.
+    #: The words that the translation must have, if `is_forced`, as `WANTED`.
     reference: np.ndarray
     is_forced: bool
 

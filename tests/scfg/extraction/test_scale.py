@@ -140,7 +140,7 @@ def test_other_work_is_never_replaced(run, tmp_path, monkeypatch):
     grammar = run("g")
     assert len(run("g")) == len(grammar)
     (grammar.path / "corpus" / "notes.txt").write_text("mine")
-    with pytest.raises(BitrerankError, match="notes.txt: this is no part of a grammar"):
+    with pytest.raises(BitrerankError, match="notes.txt: this is no part of an earlier output"):
         run("g")
     (tmp_path / "other").mkdir()
     (tmp_path / "other" / "grammar.json").write_text('{"name": "mine"}')
