@@ -381,10 +381,10 @@ workflows:
     - train-segmenter
     - train-translator
     - train-graph-base
+    - train-bundled-translator
     - train-zh-sm
     - train-zh-base
     - train-zh
-    - train-bundled-translator
     - bundle
   experiments:
     - prepare
@@ -396,6 +396,7 @@ workflows:
     - train-graph
     - train-transition-contextual
     - train-graph-contextual
+    - train-bundled-translator
     - train-zh-sm
     - train-zh-base
     - train-zh
@@ -597,7 +598,8 @@ commands:
       - >-
         python -m spacy train configs/zh-sm.cfg ${vars.over_base}
         --paths.base training/graph-base/model-best -o training/zh-sm
-    deps: [configs/zh-sm.cfg, training/translator, training/graph-base/model-best]
+        --paths.translator training/bundled-translator
+    deps: [configs/zh-sm.cfg, training/bundled-translator, training/graph-base/model-best]
     outputs: [training/zh-sm/model-best]
 
   - name: bundle
@@ -606,7 +608,7 @@ commands:
       - >-
         python -m spacy_bitrerank.workflows.bundle training/zh-sm/model-best
         corpus/treebank/dev.conllu spacy_bitrerank/pretrained/zh-sm.md
-        spacy_bitrerank/pretrained/zh-sm --translator training/bundled-translator
+        spacy_bitrerank/pretrained/zh-sm
       - >-
         python -m spacy_bitrerank.workflows.bundle training/zh/model-best
         corpus/treebank/dev.conllu spacy_bitrerank/pretrained/zh.md
@@ -818,7 +820,7 @@ commands:
     help: Train and tune the joint baseline
     script:
       - >-
-        ${vars.mt} train ${vars.fr_en} -o training/fr-en/joint --scheme joint --max-virtual 4 --per-source 40
+        ${vars.mt} train ${vars.fr_en} -o training/fr-en/joint --scheme joint --max-virtual 2 --per-source 40
         --source-pipeline training/parsers/fr/model-best
         --target-pipeline training/parsers/en/model-best
     deps: [corpus/fr-en, training/parsers/fr/model-best, training/parsers/en/model-best]
@@ -848,7 +850,7 @@ commands:
     help: Train and tune the joint baseline
     script:
       - >-
-        ${vars.mt} train ${vars.zh_en} -o training/zh-en/joint --scheme joint --max-virtual 4 --per-source 40
+        ${vars.mt} train ${vars.zh_en} -o training/zh-en/joint --scheme joint --max-virtual 2 --per-source 40
         --source-pipeline training/graph-base/model-best
         --target-pipeline training/parsers/en/model-best
     deps: [corpus/zh-en, training/segmenter/model-best, training/graph-base/model-best, training/parsers/en/model-best]

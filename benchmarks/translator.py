@@ -74,7 +74,7 @@ def parsing(model: str, gold: Path, source: Path, reference: Path):
         "as it is": {},
         "no rules with gaps": {"gapped": -100},
         "no language model": {"lm": 0},
-        "no translation probabilities": dict.fromkeys(system.grammar.features, 0),
+        "no features of rules": dict.fromkeys(system.grammar.features, 0),
     }
     best = None
     for name, weights in changes.items():

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from spacy.language import Language
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 
 def load(name: str | Path = "zh", **options: Any) -> "Language":

@@ -40,6 +40,8 @@ GLUE = (("glue", 1.0),)
 MAX_SPAN, MAX_EDGES = 200, 2**23
 _UNPRUNED = 2**62
 _CACHED_RULES = 20_000
+#: How many of the source sides that match a span are scored.
+_CUBES_PER_POP, _FEWEST_CUBES = 2, 64
 
 
 class ChartTooLarge(BitrerankError):
@@ -243,6 +245,8 @@ class Decoder:
         own = model.own.records
         longest = max(self._book.max_target, (own["stop"] - own["start"]).max())
         gaps = max(2, min(self._book.max_gaps, max_span))
+        cubes = max(_FEWEST_CUBES, _CUBES_PER_POP * model.pop_limit)
+        promises = np.empty(cubes if cubes < MAX_EDGES else 0, np.float32)
         while True:
             rows = room[CANDIDATES] + room[EDGES]
             glued, starts = np.empty(len(words) + 1, np.int64), np.empty(max_span + 2, np.int64)
@@ -260,7 +264,8 @@ class Decoder:
                 np.zeros(1, USAGE),
             )
             pool.usage["items"] = pool.usage["cell"] = room[CANDIDATES]
-            chart = Chart(words, marks, cells, glued, np.empty(room[DOTS], DOT), starts)
+            dots, present = np.empty(room[DOTS], DOT), np.zeros(len(self.labels), np.int32)
+            chart = Chart(words, marks, cells, glued, dots, starts, present, promises)
             root = search(model, self.ranked.trie, chart, pool)
             if not (short := pool.usage["overflow"].item()):
                 return pool, root

@@ -20,7 +20,7 @@ KEY, RUNS = "key", "runs"
 #: About how many rows a task holds at once.
 TASK_ROWS = 100_000
 #: The most runs that a task reads.
-FAN_IN = 128
+FAN_IN = 512
 _HALF = 32
 
 

@@ -28,10 +28,15 @@ from .pool import (
 )
 
 TRIE_ROOT = 0
-#: `child` is the best item for the last symbol, or ABSENT after a word.
-DOT = struct(i4="node previous child gaps")
-#: `symbols` has the `symbol_bit` of each of its edges, which spares most of the lookups that fail.
-NODE = struct(u8="symbols", i4="rule")
+#: How many listed edges can be checked in the time of one lookup by hash.
+_EDGES_PER_LOOKUP = 16
+#: `child` is the best item for the last symbol, or ABSENT after a word. `inside` sums the scores
+#: of those items, and `promise` adds that of the node's best rule.
+DOT = struct(f4="inside promise", i4="node previous child gaps first_edge stop_edge")
+#: `words` has the `word_bit` of each word that leaves it, which spares most lookups that fail.
+#: The gaps that leave it are listed from `first_edge`.
+NODE = struct(f4="promise", u4="words", i4="rule first_edge stop_edge")
+GAP_EDGE = struct(i4="label node")
 #: The sentence's own rules for the span, and what `close_cell` returns.
 CELL = struct(i4="first_own stop_own first_label first_glued")
 
@@ -39,8 +44,9 @@ CELL = struct(i4="first_own stop_own first_label first_glued")
 class Trie(NamedTuple):
     #: Finds a node's child by symbol; the node is one more than the number found.
     slots: np.ndarray
-    #: `rule` is a node's best, or ABSENT.
+    #: `rule` is a node's best, or ABSENT, and `promise` its score with a guess at its fluency.
     nodes: np.ndarray
+    gap_edges: np.ndarray
 
 
 class Chart(NamedTuple):
@@ -54,12 +60,16 @@ class Chart(NamedTuple):
     dots: np.ndarray
     #: [length] -> where the dots of that length start.
     dot_starts: np.ndarray
+    #: [label] -> its best item in the cell at hand, or 0.
+    present: np.ndarray
+    #: Room for the promises of the cubes that a span may try. Empty means that it tries all.
+    promises: np.ndarray
 
 
 @inlined
-def symbol_bit(symbol: int) -> np.uint64:
-    """Labels have the upper 32 bits, and words the lower. `py_func` takes an array."""
-    return np.uint64(1) << np.uint64((symbol & 31) + 32 * (symbol < 0))
+def word_bit(word: int) -> np.uint32:
+    """`py_func` takes an array."""
+    return np.uint32(1) << np.uint32(word & 31)
 
 
 @in_place
@@ -67,7 +77,9 @@ def search(model: Model, trie: Trie, chart: Chart, pool: Pool) -> int:
     """The item for the whole sentence, or ABSENT. Void if the pool has overflowed."""
     n_words, max_span, usage = len(chart.words), chart.cells.shape[1] - 1, pool.usage[0]
     for start in range(n_words - 1, -1, -1):
-        chart.dots[0].node, chart.dots[0].gaps = TRIE_ROOT, 0
+        root, node = chart.dots[0], trie.nodes[TRIE_ROOT]
+        root.node, root.gaps, root.inside = TRIE_ROOT, 0, 0
+        root.first_edge, root.stop_edge = node.first_edge, node.stop_edge
         chart.dot_starts[0], chart.dot_starts[1] = 0, 1
         for length in range(1, min(max_span, n_words - start) + 1):
             _parse_span(model, trie, chart, pool, start, length)
@@ -102,7 +114,8 @@ def _parse_span(
     pool.usage[0].due = chart.marks[start + length] - chart.marks[start]
     word = np.int64(chart.words[start + length - 1])
     for dot in range(starts[length - 1], starts[length]):
-        _move_dot(trie, chart, pool, dot, word, ABSENT, length)
+        if trie.nodes[chart.dots[dot].node].words & word_bit(word):
+            _move_dot(trie, chart, pool, dot, _child(trie, chart, dot, word), ABSENT, length)
     # Phrases have a pop limit of their own.
     for own in range(np.int64(cell.first_own), cell.stop_own):
         push_cube(model, pool, new_candidate(pool), ~own)
@@ -115,17 +128,17 @@ def _parse_span(
         _move_over_cell(trie, chart, pool, start, matched, length)
 
     # A dot that no symbol extends is not kept, so the later dots move down.
-    kept = starts[length]
+    kept, least = starts[length], _least_promise(chart, length)
     for dot in range(starts[length], starts[length + 1]):
         step, node = chart.dots[dot], trie.nodes[chart.dots[dot].node]
-        if node.rule != ABSENT and step.gaps:
+        if node.rule != ABSENT and step.gaps and step.promise >= least:
             row = new_candidate(pool)
             while step.gaps:
                 if step.child != ABSENT:
                     pool.children[row, step.gaps - 1] = step.child
                 step = chart.dots[step.previous]
             push_cube(model, pool, row, np.int64(node.rule))
-        if node.symbols:
+        if node.words or node.first_edge < node.stop_edge:
             chart.dots[kept], kept = chart.dots[dot], kept + 1
     starts[length + 1] = kept
     pop_best(model, pool, np.bool_(False))
@@ -135,35 +148,74 @@ def _parse_span(
 
 
 @inlined
+def _least_promise(chart: Chart, length: int) -> float:
+    """With many labels there are far more cubes than pops, and most are not worth scoring."""
+    heap, dots = chart.promises, chart.dots[chart.dot_starts[length] : chart.dot_starts[length + 1]]
+    if not 0 < len(heap) < len(dots):
+        return -np.inf
+    heap[:] = -np.inf
+    for dot in range(len(dots)):
+        if dots[dot].promise > heap[0]:
+            place, child = 0, 1
+            while child < len(heap):
+                child += child + 1 < len(heap) and heap[child + 1] < heap[child]
+                if heap[child] >= dots[dot].promise:
+                    break
+                heap[place], place, child = heap[child], child, 2 * child + 1
+            heap[place] = dots[dot].promise
+    return heap[0]
+
+
+@inlined
 def _move_over_cell(
     trie: Trie, chart: Chart, pool: Pool, start: int, matched: int, length: int
 ) -> None:
     """Extend the dots of `matched` words to `length` words by each label of the cell between."""
-    row = chart.cells[start + matched, length - matched].first_label
+    first = row = chart.cells[start + matched, length - matched].first_label
+    n_labels = 0
     while row != ABSENT:
-        gap = ~np.int64(pool.items[row].label)
-        for dot in range(chart.dot_starts[matched], chart.dot_starts[matched + 1]):
-            _move_dot(trie, chart, pool, dot, gap, row, length)
+        chart.present[pool.items[row].label], n_labels = row, n_labels + 1
         row = pool.items[row].next_label
+    for dot in range(chart.dot_starts[matched], chart.dot_starts[matched + 1] if n_labels else 0):
+        edges = trie.gap_edges[chart.dots[dot].first_edge : chart.dots[dot].stop_edge]
+        # Most nodes have fewer gaps to offer than the cell has labels.
+        if len(edges) <= _EDGES_PER_LOOKUP * n_labels:
+            for number in range(len(edges)):
+                row = chart.present[edges[number].label]
+                if row:
+                    _move_dot(trie, chart, pool, dot, edges[number].node, row, length)
+            continue
+        row = first
+        while row != ABSENT:
+            node = _child(trie, chart, dot, ~np.int64(pool.items[row].label))
+            _move_dot(trie, chart, pool, dot, node, row, length)
+            row = pool.items[row].next_label
+    while first != ABSENT:
+        chart.present[pool.items[first].label], first = 0, pool.items[first].next_label
+
+
+@inlined
+def _child(trie: Trie, chart: Chart, dot: int, symbol: int) -> int:
+    """The node that a symbol leads to, or TRIE_ROOT for none."""
+    return find_pair(trie.slots, np.int64(chart.dots[dot].node), symbol) + 1
 
 
 @inlined
 def _move_dot(
-    trie: Trie, chart: Chart, pool: Pool, dot: int, symbol: int, child: int, length: int
+    trie: Trie, chart: Chart, pool: Pool, dot: int, node: int, child: int, length: int
 ) -> None:
-    node = np.int64(chart.dots[dot].node)
-    if not trie.nodes[node].symbols & symbol_bit(symbol):
-        return
-    found = find_pair(trie.slots, node, symbol)
-    if found == ABSENT:
+    if node == TRIE_ROOT:
         return
     if chart.dot_starts[length + 1] == len(chart.dots):
         pool.usage[0].overflow = DOTS
         return
     moved = chart.dots[chart.dot_starts[length + 1]]
     chart.dot_starts[length + 1] += 1
-    moved.node, moved.previous, moved.child = found + 1, dot, child
+    moved.node, moved.previous, moved.child = node, dot, child
     moved.gaps = chart.dots[dot].gaps + (child != ABSENT)
+    moved.inside = chart.dots[dot].inside + (pool.items[child].score if child != ABSENT else 0)
+    moved.promise = moved.inside + trie.nodes[node].promise
+    moved.first_edge, moved.stop_edge = trie.nodes[node].first_edge, trie.nodes[node].stop_edge
 
 
 @inlined

@@ -11,7 +11,7 @@ from ..index import ABSENT, Index, pack, unpack
 from ..kernels import in_place
 from ..lm import ROOT, UNKNOWN, Automaton, LanguageModel, advance
 from ..rows import Rows
-from .chart import NODE, TRIE_ROOT, Trie, symbol_bit
+from .chart import GAP_EDGE, NODE, TRIE_ROOT, Trie, word_bit
 from .pool import RULE, Rules
 
 #: What `Rulebook.counts` has for each rule. The last is a guess, as the gaps are not yet filled.
@@ -35,11 +35,7 @@ class Rulebook:
         if not sources.lengths().all():
             raise BitrerankError("A rule's source side must have a word or a gap.")
         self.grammar = grammar
-        index, self._sides = _source_trie(sources)
-        parents, symbols = unpack(index.keys())
-        self._trie = Trie(index.slots, np.zeros(len(index) + 1, NODE))
-        self._trie.nodes["rule"] = ABSENT
-        np.bitwise_or.at(self._trie.nodes["symbols"], parents, symbol_bit.py_func(symbols))  # type: ignore[attr-defined]
+        self._trie, self._sides = _source_trie(sources)
 
         self._records = np.zeros(len(grammar), RULE)
         self._records["label"] = grammar.left_sides
@@ -74,20 +70,32 @@ class Rulebook:
         firsts = np.flatnonzero(np.diff(sides, prepend=ABSENT))
         trie = self._trie._replace(nodes=self._trie.nodes.copy())
         trie.nodes["rule"][sides[firsts]] = firsts
+        trie.nodes["promise"] = -np.inf
+        trie.nodes["promise"][sides[firsts]] = promise[numbers[firsts]]
         by_label = np.full(n_labels, ABSENT, np.int32)
         by_label[gaps] = trie.nodes["rule"][self._sides[unary]]
         return Ranked(Rules(records, self._words, self._lm_words), trie, numbers, by_label)
 
 
-def _source_trie(sources: Rows) -> tuple[Index, np.ndarray]:
-    """The trie's edges, and the node at which each source side ends."""
+def _source_trie(sources: Rows) -> tuple[Trie, np.ndarray]:
+    """The trie with no rules yet, and the node at which each source side ends."""
     index, lengths = Index(room=sources.size), sources.lengths()
     nodes, longer = np.full(sources.size, TRIE_ROOT, np.int32), np.arange(sources.size)
     for depth in range(lengths.max(initial=0)):
         longer = longer[lengths[longer] > depth]
         symbols = sources.values[sources.offsets[longer] + depth]
         nodes[longer] = index.add(pack(nodes[longer], symbols)) + 1
-    return index, nodes
+    parents, symbols = unpack(index.keys())
+    is_word, records = symbols >= 0, np.zeros(len(index) + 1, NODE)
+    bits = word_bit.py_func(symbols[is_word])  # type: ignore[attr-defined]
+    np.bitwise_or.at(records["words"], parents[is_word], bits)
+    gaps = np.flatnonzero(~is_word)
+    gaps = gaps[np.argsort(parents[gaps], kind="stable")]
+    edges = np.empty(len(gaps), GAP_EDGE)
+    edges["label"], edges["node"] = ~symbols[gaps], gaps + 1
+    starts = np.cumsum(np.bincount(parents[gaps] + 1, minlength=len(records) + 1))
+    records["rule"], records["first_edge"], records["stop_edge"] = ABSENT, starts[:-1], starts[1:]
+    return Trie(index.slots, records, edges), nodes
 
 
 @in_place
