@@ -19,8 +19,8 @@ from .jobs import Done, Job
 KEY, RUNS = "key", "runs"
 #: About how many rows a task holds at once.
 TASK_ROWS = 100_000
-#: The most runs that a task reads.
-FAN_IN = 512
+#: The most runs that a task reads. Beyond this, reading slivers costs more than regrouping.
+FAN_IN = 128
 _HALF = 32
 
 
