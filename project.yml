@@ -888,7 +888,7 @@ commands:
         python -m spacy train configs/graph-base.cfg -o training/quick/graph-base
         ${vars.quick_corpora} ${vars.quick_steps}
       - >-
-        ${vars.mt} train
+        python -m spacy_bitrerank.cli mt train
         corpus/quick/bitext/train.zh corpus/quick/bitext/train.en
         -o training/quick/translator --source-lang zh --target-lang en
         --segmenter training/quick/segmenter/model-best

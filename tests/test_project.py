@@ -8,6 +8,8 @@ import sys
 from pathlib import Path
 
 import pytest
+import srsly
+from weasel.util import load_project_config
 
 ROOT = Path(__file__).parent.parent
 
@@ -65,6 +67,14 @@ def test_spacy_train_reports_a_cycle_without_a_traceback(toy, tmp_path):
     assert done.returncode == 1
     assert done.stderr.startswith("Error: bad.conllu, line 4: '我' is not part of a tree")
     assert done.stderr.count("\n") == 1
+
+
+def test_every_step_of_the_project_stays_one_command(tmp_path):
+    """spaCy joins a line that ends in a variable to a next that starts with one."""
+    shutil.copy(ROOT / "project.yml", tmp_path)
+    written, loaded = srsly.read_yaml(ROOT / "project.yml"), load_project_config(tmp_path)
+    sizes = [[len(each["script"]) for each in config["commands"]] for config in (written, loaded)]
+    assert sizes[0] == sizes[1]
 
 
 @pytest.mark.corpora
