@@ -6,7 +6,6 @@ full grammar is read once, and a rule is split and formatted once for each block
 
 import io
 import json
-import re
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
@@ -15,7 +14,6 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from ..errors import BitrerankError
 from ..files import atomic_folder, replaceable_folder, split_words
 from .formats import write_rules
 from .formats.dialects import format_named
@@ -39,7 +37,7 @@ def rules_by_sentence(
 
     Only those of a block of sentences are in memory; the rest wait in a temporary folder.
     """
-    table = table if isinstance(table, RuleTable) else RuleTable(table)
+    table = RuleTable.of(table)
     check_span(max_span)
     words = [split_words(s) if isinstance(s, str) else list(s) for s in sentences]
     with tempfile.TemporaryDirectory() as scratch:
@@ -61,7 +59,7 @@ def filter_grammar(
     resources: Resources | None = None,
 ) -> list[int]:
     """Write `grammar.0`, `grammar.1`... for the lines of a file, and return their sizes."""
-    table = table if isinstance(table, RuleTable) else RuleTable(table)
+    table = RuleTable.of(table)
     format_named(format)
     check_span(max_span)
     check_inputs_stay(output, table, test_set)
@@ -87,13 +85,7 @@ def filter_grammar(
 
 
 def _check_output(output: str | Path) -> None:
-    folder = replaceable_folder(output, _NAME.format(0))
-    for entry in sorted(folder.glob("*")):
-        if not re.fullmatch(r"grammar\.\d+|\.DS_Store", entry.name):
-            raise BitrerankError(
-                f"{entry}: this is no sentence's grammar, and writing to its folder would delete "
-                "it. Move it, or name a new folder."
-            )
+    replaceable_folder(output, _NAME.format(0), r"grammar\.\d+")
 
 
 def _narrowed(

@@ -17,7 +17,7 @@ from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from .. import __version__
 from ..errors import BitrerankError
@@ -29,6 +29,7 @@ MB = 10**6
 _BASE_MEMORY, TASK_MEMORY = 250 * MB, 250 * MB
 _RESULT, _LOCK, _MARKER = "result.json", "lock", "unfinished-bitrerank-job.txt"
 _CONNECT_SECONDS = 10
+_Item = TypeVar("_Item")
 
 
 @dataclass(frozen=True)
@@ -218,6 +219,21 @@ def _perform(function: Callable[..., Any], folder: Path, task: tuple) -> None:
             raise
     finally:
         shutil.rmtree(draft, ignore_errors=True)
+
+
+def batches(
+    items: Iterable[_Item], most: int, cost: Callable[[_Item], int]
+) -> Iterator[list[_Item]]:
+    """Work for one task each. A batch ends as soon as its cost reaches `most`."""
+    batch, total = [], 0
+    for item in items:
+        batch.append(item)
+        total += cost(item)
+        if total >= most:
+            yield batch
+            batch, total = [], 0
+    if batch:
+        yield batch
 
 
 def stamp_of(files: Iterable[Path]) -> str:

@@ -23,7 +23,7 @@ def load_grammar(table: RuleTable | str | Path) -> Grammar:
 
     The `DECODER_FEATURES` are left out, and so are links past the 256th symbol of a side.
     """
-    table = table if isinstance(table, RuleTable) else RuleTable(table)
+    table = RuleTable.of(table)
     features = [name for name in table.features if name not in DECODER_FEATURES]
     parts = [read_part(part, [*TEXT, *features]) for part in table.parts()]
     return as_grammar(pa.concat_tables(parts or [from_rules([], features)]), features)

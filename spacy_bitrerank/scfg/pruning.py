@@ -19,7 +19,7 @@ from ..errors import BitrerankError
 from ..files import check_apart, display_name
 from .columns import UNARY, label_ids
 from .cycles import closes_cycle
-from .jobs import Job, Resources, open_job
+from .jobs import Job, Resources, open_job, stamp_of
 from .matching import Matcher, read_test_set
 from .shuffle import TASK_ROWS
 from .table import COUNT, RULES, RuleTable, check_output, from_rules, publish, read_part, write_part
@@ -83,11 +83,10 @@ class Pruned(NamedTuple):
 
 
 class _Part(NamedTuple):
-    """Its size and time keep a resumed job from mistaking a new grammar for the old one."""
+    """Its stamp keeps a resumed job from mistaking a new grammar for the old one."""
 
     path: Path
-    size: int
-    time: int
+    stamp: str
 
 
 class _Cut(NamedTuple):
@@ -110,7 +109,7 @@ def prune_grammar(
     resources: Resources | None = None,
 ) -> RuleTable:
     """Write the rules that `settings` keep as a new grammar folder."""
-    table = table if isinstance(table, RuleTable) else RuleTable(table)
+    table = RuleTable.of(table)
     settings = (settings or PruneSettings()).completed()
     if settings.by not in (COUNT, *table.features):
         raise BitrerankError(
@@ -168,8 +167,7 @@ def prune_parts(
 def _identify(path: Path) -> _Part:
     if not path.is_file():
         raise BitrerankError(f"{path}: this part is missing. Copy or extract the grammar again.")
-    status = path.stat()
-    return _Part(path, status.st_size, status.st_mtime_ns)
+    return _Part(path, stamp_of([path]))
 
 
 def _scores(rules: pa.Table, settings: PruneSettings) -> np.ndarray:

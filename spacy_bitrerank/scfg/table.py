@@ -67,6 +67,10 @@ class RuleTable:
         except (ValueError, KeyError, TypeError, AttributeError) as error:
             raise _damaged(manifest, error) from error
 
+    @staticmethod
+    def of(table: "RuleTable | str | Path") -> "RuleTable":
+        return table if isinstance(table, RuleTable) else RuleTable(table)
+
     def __len__(self) -> int:
         return self._size
 

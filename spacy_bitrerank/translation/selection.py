@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ..scfg.extraction.scoring import LABEL_FEATURES
 from ..scfg.grammar import FULL_STRENGTH, Grammar, Label, X
 from ..scfg.index import ABSENT, pack, unpack
 from ..scfg.lexicon import Lexicon, Side
@@ -29,15 +30,7 @@ _FEATURES = (
     "rarity",
 )
 #: Where there is one label, these repeat the others or say nothing.
-_LABEL_FEATURES = (
-    "labelled_target_given_source",
-    "labelled_source_given_target",
-    "labels_given_sides",
-    "labels_given_source",
-    "labels_given_target",
-    "sides_given_labels",
-    "abstract",
-)
+_LABEL_FEATURES = (*LABEL_FEATURES, "abstract")
 #: Features are rounded to multiples of one over this.
 _STEPS = 4
 #: Links that every word is credited with, as a rare word often lacks one by mistake.

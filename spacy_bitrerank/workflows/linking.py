@@ -21,7 +21,7 @@ from ..scfg import symmetrisation
 from ..scfg.extraction.links import read_links
 from ..scfg.extraction.records import Record, Records
 from ..scfg.index import pack
-from ..scfg.jobs import MB, Done, Job
+from ..scfg.jobs import MB, Done, Job, batches
 from ..scfg.lexicon import Lexicon
 from ..scfg.link_methods import AGREEMENT, ALIGNER_METHODS, METHODS, check_method
 from ..scfg.rows import Rows
@@ -119,7 +119,7 @@ def learn_links(
 
 def _stored(job: Job, pairs: Iterable[_Pair], method: str) -> tuple[list[Path], int]:
     chunks, cost = [], 0
-    for chunk in _batches(pairs, _CHUNK_COST[method]):
+    for chunk in batches(pairs, _CHUNK_COST[method], _cost):
         chunks.append(job.store(zlib.compress(json.dumps(chunk).encode(), 1)))
         cost += sum(map(_cost, chunk))
     return chunks, cost
@@ -134,18 +134,6 @@ def _cost(pair: _Pair) -> int:
     return (len(pair[0]) + 3) * (len(pair[1]) + 3)
 
 
-def _batches(pairs: Iterable[_Pair], most: int) -> Iterator[list[_Pair]]:
-    batch, cost = [], 0
-    for pair in pairs:
-        batch.append(pair)
-        cost += _cost(pair)
-        if cost >= most:
-            yield batch
-            batch, cost = [], 0
-    if batch:
-        yield batch
-
-
 def _load(chunk: Path) -> list[_Pair]:
     return json.loads(zlib.decompress(chunk.read_bytes()))
 
@@ -153,7 +141,7 @@ def _load(chunk: Path) -> list[_Pair]:
 def _fit(folder: Path, chunks: list[Path], step: int) -> bool:
     """Save a lexicon that has learnt from every `step`th pair, and say if it is swapped."""
     usable = filter(all, chain.from_iterable(map(_load, chunks)))
-    blocks = _batches(islice(usable, None, None, step), _BLOCK_COST)
+    blocks = batches(islice(usable, None, None, step), _BLOCK_COST, _cost)
     block = next(blocks, [])
     lexicon, swapped = starting_lexicon(block)
     aligner = aligner_of(lexicon)

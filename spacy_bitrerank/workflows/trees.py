@@ -30,7 +30,7 @@ from ..pipeline.conllu import (
 from ..pretrained import BUNDLED, locate
 from ..scfg.extraction.constituents import Labels, bracketed, unbroken
 from ..scfg.extraction.records import MAX_WORDS, Record, Records
-from ..scfg.jobs import MB, Job, stamp_of
+from ..scfg.jobs import MB, Job, batches, stamp_of
 
 if TYPE_CHECKING:
     from spacy.language import Language
@@ -179,18 +179,6 @@ def _require_parser(nlp: "Language", name: str) -> None:
         )
 
 
-def _chunks(lines: Iterable[str]) -> Iterator[list[str]]:
-    chunk, size = [], 0
-    for line in lines:
-        chunk.append(line)
-        size += len(line) + 1
-        if size >= _CHUNK_CHARACTERS:
-            yield chunk
-            chunk, size = [], 0
-    if chunk:
-        yield chunk
-
-
 def analysed(
     job: Job,
     lines: Iterable[str],
@@ -200,7 +188,8 @@ def analysed(
     labels: Labels | None = None,
 ) -> Iterator[Record]:
     """`analyse` as the tasks of a job."""
-    chunks = (job.store(json.dumps(chunk).encode()) for chunk in _chunks(lines))
+    grouped = batches(lines, _CHUNK_CHARACTERS, lambda line: len(line) + 1)
+    chunks = (job.store(json.dumps(chunk).encode()) for chunk in grouped)
     tasks = [(chunk, pipeline, tokenized, labels) for chunk in chunks]
     title = f"{'Parsing' if labels else 'Tokenising'} {Path(name).name}"
     is_large = any("transformer" in name for name in pipeline.components)

@@ -21,15 +21,18 @@ from ..tally import group, look_up, numbers, totals
 from .spelling import FACTS, Sheet
 
 PART = "part.parquet"
-FEATURES = (
-    "target_given_source",
-    "source_given_target",
+LABEL_FEATURES = (
     "labelled_target_given_source",
     "labelled_source_given_target",
     "labels_given_sides",
     "labels_given_source",
     "labels_given_target",
     "sides_given_labels",
+)
+FEATURES = (
+    "target_given_source",
+    "source_given_target",
+    *LABEL_FEATURES,
     "lexical_target",
     "lexical_source",
     "rarity",
