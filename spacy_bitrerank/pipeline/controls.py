@@ -20,6 +20,7 @@ def apply_control(nlp: Language, docs: Sequence[Doc], setting: Setting) -> None:
 
     A shuffled sentence takes the machine translation and links of the next longer sentence, so
     the English looks as usual, and is as often aligned, but says nothing about the sentence.
+    Like any given translation, neither control has a derivation.
     """
     if setting not in CONTROLS:
         return
@@ -29,8 +30,8 @@ def apply_control(nlp: Language, docs: Sequence[Doc], setting: Setting) -> None:
     if setting == "shuffled" and len(sentences) > 1:
         donors = [each.words for each in [*sentences[1:], sentences[-2]]]
         translations = find_reranker(nlp).gather.translating(donors, [{}] * len(donors))
-        for own, each, (text, tokens, links) in zip(fields, sentences, translations, strict=True):
-            kept = [link[:2] for link in links or () if link.source < len(each.words)]
-            own.update(text=text, tokens=list(tokens), links=kept)
+        for own, each, other in zip(fields, sentences, translations, strict=True):
+            kept = [link[:2] for link in other.links or () if link.source < len(each.words)]
+            own.update(text=other.text, tokens=list(other.tokens), links=kept)
     for each, own in zip(sentences, fields, strict=True):
         records.write(records.GIVEN, each.tokens, each.given | own)

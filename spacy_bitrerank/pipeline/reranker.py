@@ -97,7 +97,7 @@ def make_reranker(
 
 def _record(ranked: list[Candidate], evidence: Evidence) -> records.Record:
     """A tree from the search takes the place of itself, or of the worst but the parser's own."""
-    text, tokens, links = evidence.instance.translation
+    text, tokens, links, _ = evidence.instance.translation
     base = max(evidence.candidates, key=lambda tree: tree.base_score)
     kept = list(ranked)
     if len(kept) > len(evidence.candidates):

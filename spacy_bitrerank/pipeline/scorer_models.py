@@ -56,9 +56,10 @@ def contextual_scorer(
     dropout: float = 0.3,
     word_dropout: float = 0.1,
     translation_dropout: float = 0.1,
+    agreement: bool = False,
 ) -> Model[Batch, Floats1d]:
     rates = dropout, word_dropout, translation_dropout
-    sizes = Sizes(width, depth, arc_width, label_width, rank, target_width, *rates)
+    sizes = Sizes(width, depth, arc_width, label_width, rank, target_width, *rates, agreement)
     network = wrap(ContextualScorer(sizes))
     return Model(
         "contextual_scorer",

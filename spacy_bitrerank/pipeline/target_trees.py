@@ -37,7 +37,7 @@ class TargetParser:
             return [None] * len(translations)
         docs = [
             Doc(self._nlp.vocab, list(tokens), sent_starts=[not i for i in range(len(tokens))])
-            for _, tokens, _ in translations
+            for tokens in (each.tokens for each in translations)
         ]
         return [
             Candidate([token.head.i for token in doc], [token.dep_ for token in doc])

@@ -27,7 +27,7 @@ class Image(NamedTuple):
     orders: np.ndarray
     #: (dependent, head): one of RELATIONS, between their partners in the translation's tree.
     relations: np.ndarray
-    #: (first, last): one of SPANS.
+    #: (first, last): one of SPANS, unless `Agreement` has divided those further.
     spans: np.ndarray
 
 

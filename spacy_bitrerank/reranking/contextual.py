@@ -2,8 +2,9 @@
 
 A BiLSTM reads the encoder's vector of each word together with the target words around its
 partner, so both ends of an arc bring their translation. An arc also sees how its two partners
-relate, and a subtree whether it is one span in the translation. Besides the margin loss on whole
-trees, arcs and labels learn to pick each word's head and relation, as the graph parser's do.
+relate, and a subtree whether it is one span in the translation and, with `agreement`, in the
+translator's derivation. Besides the margin loss on whole trees, arcs and labels learn to pick each
+word's head and relation, as the graph parser's do.
 """
 
 from dataclasses import dataclass, replace
@@ -21,6 +22,7 @@ from ..parsing.padding import padded_groups
 from ..parsing.parts import LAST, NOBODY, tree_parts
 from ..parsing.pieces import MAX_WORDS
 from ..parsing.trees import ROOT, UNSPECIFIED
+from .agreement import Agreement
 from .bilingual import ORDERS, RELATIONS, SPANS, Image, content_links, image
 from .instances import Batch, Instance
 from .partners import PartnerEmbedder
@@ -39,6 +41,8 @@ class Sizes:
     dropout: float
     word_dropout: float
     translation_dropout: float
+    #: Whether subtrees are compared with the translator's derivation.
+    agreement: bool = False
 
 
 class ContextualScorer(Network):
@@ -50,17 +54,23 @@ class ContextualScorer(Network):
         """Start afresh, with the labels of these training sentences."""
         labels = {dep for each in batch.instances for deps in each.deps for dep in deps}
         trees = [each.target_tree for each in batch.instances if each.target_tree]
-        self.remember(
-            {
-                "inputs": inputs,
-                "labels": sorted(labels - {ROOT, ""}) or [UNSPECIFIED],
-                "target": PartnerEmbedder.first_memory(batch.target_lang, trees),
-            }
-        )
+        memory = {
+            "inputs": inputs,
+            "labels": sorted(labels - {ROOT, ""}) or [UNSPECIFIED],
+            "target": PartnerEmbedder.first_memory(batch.target_lang, trees),
+        }
+        if self.sizes.agreement:
+            memory["constituents"] = Agreement.common_labels(batch.instances)
+        self.remember(memory)
 
     def remember(self, memory: dict[str, Any]) -> None:
         super().remember(memory)
         sizes, width = self.sizes, self.sizes.width
+        if sizes.agreement != ("constituents" in memory):
+            raise BitrerankError(
+                f"The scorer was trained {'without' if sizes.agreement else 'with'} agreement, and "
+                "its config says otherwise. Change the setting back, or train it again."
+            )
         self.numbers = {label: number for number, label in enumerate(memory["labels"])}
         self.norm = nn.LayerNorm(memory["inputs"], elementwise_affine=False)
         self.source = nn.Linear(memory["inputs"], width)
@@ -75,6 +85,8 @@ class ContextualScorer(Network):
         self.roles = nn.Linear(width, 10 * max(sizes.rank, 1))
         nn.init.zeros_(self.pairs.weight)
         nn.init.zeros_(self.pairs.bias)
+        if sizes.agreement:
+            self.agreement = Agreement(memory["constituents"], width)
 
     def forward(self, vectors: Tensor, batch: Batch) -> Tensor:
         instances = batch.instances
@@ -100,11 +112,15 @@ class ContextualScorer(Network):
     def _image(self, instance: Instance, batch: Batch) -> Image:
         """Training hides some translations, so that the scorer can do without."""
         if torch.is_grad_enabled() and torch.rand(()) < self.sizes.translation_dropout:
-            return image(instance, [])
-        if "image" not in instance.memo:
-            links = content_links(instance, batch.source_lang, batch.target_lang)
-            instance.memo["image"] = image(instance, links)
-        return instance.memo["image"]
+            found, constituents = image(instance, []), None
+        else:
+            if "image" not in instance.memo:
+                links = content_links(instance, batch.source_lang, batch.target_lang)
+                instance.memo["image"] = image(instance, links)
+            found, constituents = instance.memo["image"], instance.translation.constituents
+        if self.sizes.agreement:
+            return found._replace(spans=self.agreement.divide(found.spans, constituents))
+        return found
 
     def _encode(
         self,
@@ -140,6 +156,8 @@ class _Group:
         with training_precision():
             pairs, roles = network.pairs(words).float(), network.roles(words).float()
         *ends, self.by_span = pairs.split([ORDERS, len(RELATIONS)] * 2 + [len(SPANS)], dim=2)
+        if network.sizes.agreement:
+            self.by_span = network.agreement(words, self.by_span)
         bias = ends[0].gather(2, orders) + ends[1].gather(2, relations)
         bias = bias + (ends[2].gather(2, orders.mT) + ends[3].gather(2, relations.mT)).mT
         self.first_order = Scores(network.biaffine, words, lengths, bias)

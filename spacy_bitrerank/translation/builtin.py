@@ -1,6 +1,7 @@
 """The built-in translator: a synchronous grammar, a dictionary and a language model."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,7 @@ from ..scfg.decoder import PASS_THROUGH, Conventions, Decoder
 from ..scfg.derivation import Derivation, Output
 from .coverage import Coverage, Piece
 from .dictionary import dictionary
-from .protocols import Link, Translation, Words
+from .protocols import Constituent, Link, Translation, Words
 from .system import System
 
 POP_LIMIT = 16
@@ -78,7 +79,9 @@ class Engine:
 
     def translate(self, words: Words) -> Translation:
         pieces, options = self.prepare(words)
-        return self.render(pieces, self.decoder([p.key for p in pieces], options).n_best(1)[0])
+        derivation = self.decoder([p.key for p in pieces], options).n_best(1)[0]
+        found = _constituents(words, pieces, derivation)
+        return self.render(pieces, derivation)._replace(constituents=found)
 
     def spelt(self, words: Words) -> list[str]:
         """Target words as the rules spell them."""
@@ -131,3 +134,26 @@ class Engine:
     def _spelling(self, output: Output) -> str:
         given = output.rule.spellings[output.place] if output.rule.spellings else output.word
         return given if given != output.word else self.system.spellings.get(given, given)
+
+
+def _constituents(
+    words: Words, pieces: Sequence[Piece], derivation: Derivation
+) -> tuple[Constituent, ...]:
+    """The rules' spans that cut no word, each with its topmost label. Glue makes no span.
+
+    A piece may be part of a word or join several, so the two are matched by their characters. An
+    empty word goes with the one before it.
+    """
+    numbers = {offset: number for number, offset in enumerate(_offsets(words))}
+    bounds = list(map(numbers.get, _offsets(piece.spelling for piece in pieces)))
+    found: dict[tuple[int, int], Constituent] = {}
+    for step in derivation.steps():
+        start, stop = bounds[step.start], bounds[step.stop]
+        if start is not None and stop is not None:
+            found.setdefault((start, stop), Constituent(start, stop, step.rule.label.source))
+    return tuple(found.values())
+
+
+def _offsets(texts: Iterable[str]) -> Iterable[int]:
+    """Where each text starts and the last one ends, not counting whitespace."""
+    return accumulate((len("".join(text.split())) for text in texts), initial=0)

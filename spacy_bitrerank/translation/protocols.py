@@ -13,11 +13,21 @@ class Link(NamedTuple):
     strength: float = 1.0
 
 
+class Constituent(NamedTuple):
+    """The source words from `start` to `stop` that one rule covers, and the rule's source label."""
+
+    start: int
+    stop: int
+    label: str
+
+
 class Translation(NamedTuple):
     text: str
     tokens: tuple[str, ...]
     #: Sorted. None means that nobody has aligned this translation yet.
     links: tuple[Link, ...] | None = None
+    #: Those of the derivation, each before its parts. None means that there is no derivation.
+    constituents: tuple[Constituent, ...] | None = None
 
 
 class Stored(Protocol):

@@ -1,12 +1,13 @@
-"""The experiments. Each command writes its rows as JSON, and `report` makes tables and plots."""
+"""The experiments. `pud` and `gsd` write rows as JSON, of which `report` makes tables and plots."""
 
 import tempfile
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from enum import StrEnum
 from itertools import product
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, cast
 
 import numpy as np
 import srsly
@@ -25,7 +26,7 @@ from ..pipeline.lessons import Lesson
 from ..pipeline.loading import find_reranker
 from ..translation.encoder import DEFAULT_ENCODER, EncoderAligner
 from .reports import report
-from .results import BASES
+from .results import BASES, interval
 from .trials import Material, Recipe, attempt, pooled, row
 
 SETTINGS: tuple[Setting, ...] = ("machine", "none", "shuffled")
@@ -209,6 +210,75 @@ def gsd(
         for (name, way, split), results in found.items()
     ]
     _write(output, rows, study="gsd", scorer="contextual")
+
+
+class Arm(StrEnum):
+    AGREEMENT = "agreement"
+    MACHINE = "machine"
+    SHUFFLED = "shuffled"
+    NONE = "none"
+
+
+@app.command()
+def agreement(
+    model: Path,
+    system: Path,
+    dev: Path,
+    output: Path,
+    arm: Annotated[list[Arm] | None, typer.Option(help="Train only these arms.")] = None,
+    baseline: Annotated[str, typer.Option(help="The pipeline to beat.")] = "zh-sm",
+    steps: Annotated[int | None, typer.Option(min=1, help="In place of MODEL's own.")] = None,
+    seed: Annotated[int | None, typer.Option(help="In place of MODEL's own.")] = None,
+) -> None:
+    """Train MODEL's scorer on SYSTEM's English: with its derivations, without, and as controls.
+
+    The folder OUTPUT gets each arm's counts on DEV, the pipelines of the two that are no controls,
+    and results.md, which compares all the arms that any run has left there.
+    """
+    given = {"paths.translator": str(system), "training.max_steps": steps, "system.seed": seed}
+    nlp = load(model, config={name: value for name, value in given.items() if value is not None})
+    find_reranker(nlp).gather.translating.load_system(system)
+    rival = Material(load(baseline), dev)
+    found = attempt(rival.reranker.chooser, rival.reranker.mix, rival.lessons("machine"))
+    _write_counts(output / "baseline.json", found, trained=baseline, beta=rival.reranker.beta)
+    train, held_out = Material(nlp), Material(nlp, dev)
+    training = nlp.config.interpolate()["training"]
+    trained = f"{system}, {training['max_steps']} steps, seed {training['seed']}"
+    for each in tqdm(arm or list(Arm)):
+        setting = cast(Setting, "machine" if each is Arm.AGREEMENT else each.value)
+        recipe = Recipe(nlp, {f"{_MODEL}.agreement": each is Arm.AGREEMENT})
+        chooser = recipe.train(train.lessons(setting))
+        mix = chooser.tune(held_out.lessons(setting))
+        if setting == "machine":
+            recipe.save(chooser, mix, output / each)
+        found = attempt(chooser, mix, held_out.lessons(setting))
+        _write_counts(output / f"{each}.json", found, trained=trained, beta=mix.beta)
+        with write_text(output / "results.md") as out:
+            out.write(_compare_arms(output))
+
+
+def _write_counts(path: Path, found: Evaluation, **notes: Any) -> None:
+    counts = {"lengths": found.lengths.tolist(), "right": found.right["reranked"].tolist()}
+    with write_text(path) as out:
+        out.write(srsly.json_dumps(notes | counts))
+
+
+def _compare_arms(folder: Path) -> str:
+    """A table of each arm's gain in UAS over every other, with its paired-bootstrap interval."""
+    paths = (folder / f"{name}.json" for name in (*Arm, "baseline"))
+    arms = {path.stem: srsly.read_json(path) for path in paths if path.exists()}
+    rivals = {name: np.array(own["right"]) for name, own in list(arms.items())[1:]}
+    lines = [
+        ["arm", "trained", "β", "UAS", "LAS", "UEM", *(f"over {name}" for name in rivals)],
+        ["---"] * 2 + ["--:"] * (4 + len(rivals)),
+    ]
+    for name, own in arms.items():
+        lengths, right = np.array(own["lengths"]), np.array(own["right"])
+        found = Evaluation(lengths, {"reranked": right}, {"words": int(lengths.sum())})
+        figures = [f"{each:.2f}" for each in (own["beta"], *found.scores("reranked").values())]
+        gains = [interval(found.gain(rivals[other])) if other != name else "" for other in rivals]
+        lines.append([name, own["trained"], *figures, *gains])
+    return "".join(f"| {' | '.join(line)} |\n" for line in lines)
 
 
 def _write(output: Path, rows: Sequence[dict[str, Any]], **names: str) -> None:

@@ -9,10 +9,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import srsly
 from spacy.language import Language
 from spacy.util import registry, resolve_dot_names
 from thinc.api import Config, fix_random_seed
 
+from ..files import atomic_folder
 from ..parsing.trees import Candidate
 from ..pipeline.choosing import Chooser
 from ..pipeline.conllu import scored_relation
@@ -59,10 +61,12 @@ class Recipe:
     nlp: Language
     overrides: dict[str, Any]
 
-    def train(self, lessons: Sequence[Lesson]) -> Chooser:
-        reranker = find_reranker(self.nlp)
+    def _config(self, interpolate: bool) -> Config:
         text = self.nlp.config.to_str(interpolate=False)
-        config = Config().from_str(text, overrides=self.overrides)
+        return Config().from_str(text, interpolate=interpolate, overrides=self.overrides)
+
+    def train(self, lessons: Sequence[Lesson]) -> Chooser:
+        reranker, config = find_reranker(self.nlp), self._config(interpolate=True)
         training = config["training"]
         fix_random_seed(training["seed"])
         parts = {name: training[name] for name in ("batcher", "optimizer")}
@@ -77,6 +81,16 @@ class Recipe:
             chooser.model.finish_update(made["optimizer"])
             made["optimizer"].step_schedules()
         return chooser
+
+    def save(self, chooser: Chooser, mix: Mix, output: Path) -> None:
+        """Write the pipeline with the scorer that `train` gave in place of its own."""
+        reranker = find_reranker(self.nlp)
+        with atomic_folder(output, marker="meta.json") as folder:
+            self.nlp.to_disk(folder)
+            self._config(interpolate=False).to_disk(folder / "config.cfg", interpolate=False)
+            srsly.write_json(folder / "meta.json", self.nlp.meta | {"performance": {}})
+            chooser.model.to_disk(folder / reranker.name / "model")
+            srsly.write_json(folder / reranker.name / "cfg", reranker.cfg | {"mix": mix._asdict()})
 
 
 def attempt(chooser: Chooser, mix: Mix, test: Sequence[Lesson]) -> Evaluation:

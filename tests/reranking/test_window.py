@@ -35,7 +35,7 @@ def by_the_paper(network, instance, heads):
         inside = 0 <= place < len(strings)
         return network.rows[table].get(strings[place], window.UNKNOWN) if inside else window.EDGE
 
-    words, (_, tokens, links) = instance.words, instance.translation
+    words, (_, tokens, links, _) = instance.words, instance.translation
     hidden = torch.cat([network.windows.weight, *network.relatives.weight.chunk(3)], dim=1)
     total = 0.0
     for i, head in enumerate(heads):

@@ -2,6 +2,7 @@ import pickle
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -9,8 +10,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from spacy_bitrerank.errors import BitrerankError
-from spacy_bitrerank.translation.builtin import SCFGTranslator
+from spacy_bitrerank.scfg.grammar import Grammar, Label, Rule
+from spacy_bitrerank.translation.builtin import Engine, SCFGTranslator
 from spacy_bitrerank.translation.protocols import Translation
+from spacy_bitrerank.translation.system import System
 from spacy_bitrerank.translation.training import train_system
 from spacy_bitrerank.workflows.decoding import Decoding
 
@@ -72,11 +75,45 @@ def test_any_words_give_valid_links(translator, words):
     assert list(translation.links) == sorted(translation.links)
     for i, j, strength in translation.links:
         assert words[i].strip() and translation.tokens[j] and 0 < strength <= 1
+    assert all(0 <= start < stop <= len(words) for start, stop, _ in translation.constituents)
+
+
+@pytest.fixture(scope="module")
+def labelled(system):
+    noun, phrase, verb, clause = (Label(name, name.lower()) for name in ("N", "NP", "V", "VP"))
+    rules = [
+        Rule(noun, ("老师",), ("teacher",)),
+        Rule(noun, ("猫",), ("cat",)),
+        Rule(verb, ("喜欢",), ("like",)),
+        Rule(phrase, (noun, "的", noun), (1, "of", 0)),
+        Rule(clause, (verb, phrase), (0, 1)),
+        Rule(Label("S", "s"), (clause,), (0, "!"), features=(("good", 1.0),)),
+    ]
+    fields = {"grammar": Grammar.from_rules(rules), "open_labels": (Label("OPEN", "open"),)}
+    weights = {"glue": -1.0, "good": 1.0, "gloss": -9.0}
+    return Engine(replace(System.load(system), weights=weights, **fields), 16)
+
+
+@pytest.mark.parametrize(
+    ("sentence", "spans"),
+    [
+        ("喜欢|老师|的|猫", "0-4:S 0-1:V 1-4:NP 1-2:N 3-4:N"),
+        ("老师|的|猫|猫", "0-3:NP 0-1:N 2-3:N 3-4:N"),
+        ("喜欢|老师的|猫", "0-3:S 0-1:V 1-3:NP 2-3:N"),
+        ("老师|的|猫猫", "0-1:N"),
+        ("8000|万|猫", "0-2:OPEN 2-3:N"),
+        ("20|多|万猫|老师", "3-4:N"),
+        ("iPhone||猫", "0-2:OPEN 2-3:N"),
+    ],
+)
+def test_constituents_are_the_rules_spans_in_whole_words(labelled, sentence, spans):
+    found = labelled.translate(sentence.split("|")).constituents
+    assert [f"{start}-{stop}:{label}" for start, stop, label in found] == spans.split()
 
 
 def test_empty_and_long_sentences(translator):
     empty, long = translator([[], ["我们", "喜欢", "汤姆", "的", "猫", "。"] * 100])
-    assert empty == Translation("", (), ())
+    assert empty == Translation("", (), (), ())
     assert long.text == " ".join(["We like cat of Tom."] * 100)
 
 

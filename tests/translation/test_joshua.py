@@ -51,7 +51,7 @@ def config(tmp_path):
 
 def test_scores_are_joshuas(config):
     best, second, *rest = load_joshua(config).decode(["chat", "noir"], 99).hypotheses
-    assert best.translation == ("black cat", ("black", "cat"), ())
+    assert best.translation == ("black cat", ("black", "cat"), (), None)
     values = {"lm_0": -4, "tm_pt_0": -2.5, "tm_pt_1": -1, "words": 2, "tm_glue_0": 1}
     assert best.features == pytest.approx(values | {"OOVPenalty": 0, "WordPenalty": -4 * WORD})
     assert best.derivation.score == pytest.approx(-8 - 2.5 - 0.25 - 3 + 4 * WORD)

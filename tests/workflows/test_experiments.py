@@ -3,8 +3,11 @@ import shutil
 
 import pytest
 
+import spacy_bitrerank
+from spacy_bitrerank.pipeline.evaluation import evaluate
 from spacy_bitrerank.workflows import experiments
 from spacy_bitrerank.workflows.reports import report
+from spacy_bitrerank.workflows.trials import Material
 
 
 @pytest.fixture(scope="module")
@@ -51,3 +54,33 @@ def test_the_report_has_every_row_and_two_plots(metrics, tmp_path):
     assert sum(line.count("(") == 3 for line in page.splitlines()) == len(rows)
     assert "oracle of the list" in (tmp_path / "experiments-k.svg").read_text("utf-8")
     assert "over shuffled English" in (tmp_path / "experiments-english.svg").read_text("utf-8")
+
+
+@pytest.fixture(scope="module")
+def arms(tmp_path_factory, contextual, system, toy):
+    folder, model = tmp_path_factory.mktemp("arms"), contextual["graph"]
+    first, *others = experiments.Arm
+    for some in ([first], others):
+        experiments.agreement(model, system, toy, folder, some, str(model), steps=5)
+    return folder
+
+
+def test_arms_of_several_runs_are_compared(arms):
+    header, _, *rows = (arms / "results.md").read_text("utf-8").splitlines()
+    assert [row.split()[1] for row in rows] == [*experiments.Arm, "baseline"]
+    assert header.count("over") == rows[0].count("(") == 4
+
+
+@pytest.mark.parametrize("arm", ["agreement", "machine"])
+def test_a_saved_arm_parses_as_it_was_counted(arms, toy, arm):
+    nlp, counts = spacy_bitrerank.load(arms / arm), json.loads((arms / f"{arm}.json").read_text())
+    assert nlp.config["components"]["bitrerank"]["model"]["agreement"] == (arm == "agreement")
+    assert nlp.get_pipe("bitrerank").beta == counts["beta"]
+    assert evaluate(nlp, toy).right["reranked"].tolist() == counts["right"]
+
+
+@pytest.mark.parametrize("setting", ["machine", "given", "shuffled", "none"])
+def test_only_a_sentences_own_machine_translation_has_a_derivation(arms, toy, setting):
+    for lesson in Material(spacy_bitrerank.load(arms / "agreement"), toy).lessons(setting):
+        found = lesson.evidence.instance.translation.constituents
+        assert found if setting == "machine" else found is None
