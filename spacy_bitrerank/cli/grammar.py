@@ -6,15 +6,20 @@ from typing import Literal
 import typer
 
 from ..errors import BitrerankError
+from ..scfg.extraction.constituents import Labels
 from ..scfg.extraction.settings import Scheme, Settings
 from ..scfg.link_methods import ALIGNER_METHODS
 from .formats import export, import_
 from .progress import report_left_out
 from .prune import filter_, prune
+from .relabel import collapse, correct, refine
 from .resources import MEMORY, SCHEDULER, WORKERS, resources
+from .stats import stats
 from .trees import trees
 
-app = typer.Typer(help="Extract, prune and convert synchronous grammars.", no_args_is_help=True)
+app = typer.Typer(
+    help="Extract, relabel, prune and convert synchronous grammars.", no_args_is_help=True
+)
 _TREES = "Bracketed trees or CoNLL-U; any file may be gzipped."
 _TEXT = "In place of trees, a sentence on each line: tokenised, or raw with a pipeline."
 _PIPELINE = "A spaCy pipeline that parses the text. For words alone, a language code will do."
@@ -32,9 +37,7 @@ def extract(
     tokenized: bool = typer.Option(
         False, "--tokenized", help="Make pipelines keep the words, as they do with --alignments."
     ),
-    labels: Literal["pos", "relation"] = typer.Option(
-        "pos", help="What names the constituents of a dependency tree."
-    ),
+    labels: Labels = typer.Option("pos", help="What names the constituents of a dependency tree."),
     alignments: Path | None = typer.Option(
         None, help="A line of i-j links, from 0, for each pair."
     ),
@@ -131,6 +134,10 @@ def extract(
 
 
 app.command()(trees)
+app.command()(stats)
+app.command()(correct)
+app.command()(collapse)
+app.command()(refine)
 app.command()(prune)
 app.command("filter")(filter_)
 app.command()(export)

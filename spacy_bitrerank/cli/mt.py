@@ -6,10 +6,13 @@ from typing import Literal
 import typer
 
 from ..errors import BitrerankError
+from ..scfg.extraction.constituents import Labels
 from ..scfg.extraction.settings import Scheme, Settings
+from ..scfg.labels.options import COMBINATIONS, steps_named
 from ..scfg.link_methods import AGREEMENT, ALIGNER_METHODS
 from .decode import decode
 from .progress import report_left_out
+from .relabel import report_steps
 from .resources import MEMORY, SCHEDULER, WORKERS, resources
 from .score import score
 
@@ -34,6 +37,14 @@ def train(
     scheme: Scheme = typer.Option(Scheme.hiero, help="Where labels come from."),
     source_pipeline: str | None = _PARSER,
     target_pipeline: str | None = _PARSER,
+    labels: Labels = typer.Option("pos", help="What names the constituents of their trees."),
+    relabel: str | None = typer.Option(
+        None,
+        metavar="STEPS",
+        help="Improve the labels: "
+        + "; ".join(f"{name} ({steps})" for name, steps in COMBINATIONS.items())
+        + "; or any of those steps, with commas between.",
+    ),
     segmenter: str | None = typer.Option(
         None,
         help="A pipeline that finds the source words. By default, zh-sm for Chinese and otherwise "
@@ -85,15 +96,17 @@ def train(
         lm_text,
         [dev_source, *dev_target] if dev_source else [],
         symmetrize,
+        labels,
     )
     extraction = Settings(scheme, max_rule, max_phrase, max_virtual, minimal=minimal)
-    recipe = mt.Recipe(
-        extraction, Selection(per_source, min_gapped, rare_words), lm_order, lm_min_count
-    )
+    selection = Selection(per_source, min_gapped, rare_words)
+    steps = () if relabel is None else steps_named(relabel)
+    recipe = mt.Recipe(extraction, selection, lm_order, lm_min_count, steps)
     where = resources(workers, memory, scheduler)
     tuning = mt.Tuning(method, rounds, seed, length_ratio=length_ratio)
     report = mt.train(corpus, output, recipe, tuning, where, grammar)
     report_left_out((fault, line) for fault, lines in report.skipped.items() for line in lines)
+    report_steps(report.relabelling)
     typer.echo(
         f"Wrote {output}: {report.rules:,} rules and {report.ngrams:,} n-grams "
         f"from {report.pairs:,} pairs."

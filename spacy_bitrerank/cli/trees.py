@@ -4,16 +4,13 @@ import sys
 import tempfile
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Literal
 
 import typer
 
 from ..errors import BitrerankError
 from ..files import STANDARD_STREAM, write_text
+from ..scfg.extraction.constituents import FAILED, Labels, penn_brackets
 from .resources import MEMORY, SCHEDULER, WORKERS, resources
-
-#: What parsers write for a sentence that they failed on.
-_FAILED = "(())"
 
 
 def trees(
@@ -24,8 +21,9 @@ def trees(
         None, metavar="NAME", help="Parse with this spaCy pipeline: zh, zh-sm, a folder or package."
     ),
     tokenized: bool = typer.Option(False, "--tokenized", help="Keep the words between the spaces."),
-    labels: Literal["pos", "relation"] = typer.Option(
-        "pos", help="Label a constituent by its head's part of speech, or by its relation."
+    labels: Labels = typer.Option(
+        "pos",
+        help="Label a constituent by its head's part of speech, its relation, or both (fine).",
     ),
     output: Path = typer.Option(STANDARD_STREAM, "--output", "-o", help="Where to write."),
     workers: int | None = WORKERS,
@@ -33,7 +31,6 @@ def trees(
     scheduler: str | None = SCHEDULER,
 ) -> None:
     """Write one bracketed tree a line, from dependency trees or by parsing text."""
-    from ..scfg.extraction.constituents import penn_brackets
     from ..scfg.jobs import open_job
     from ..workflows.trees import conllu_trees, parsed_trees
 
@@ -52,4 +49,4 @@ def trees(
         for row in records.rows:
             if row.fault:
                 print(f"{records.name}, line {row.line}: skipped {row.fault}.", file=sys.stderr)
-            out.write(f"{_FAILED if row.fault else penn_brackets(row.text)}\n")
+            out.write(f"{FAILED if row.fault else penn_brackets(row.text)}\n")

@@ -46,6 +46,16 @@ def find_pair(slots: np.ndarray, high: int, low: int) -> int:
     return slots[_place(slots, (np.int64(high) << 32) | (np.int64(low) & _LOW_HALF))].id
 
 
+@inlined
+def find_sorted(keys: np.ndarray, key: np.uint64) -> int:
+    """The first place of a key among sorted ones, or ABSENT."""
+    low, size = 0, len(keys)
+    while size > 1:
+        half = size // 2
+        low, size = low + half * (keys[np.uint64(low + half - 1)] < key), size - half
+    return low if size and keys[low] == key else ABSENT
+
+
 @in_place
 def _find_all(slots: np.ndarray, keys: np.ndarray, ids: np.ndarray) -> None:
     for i in range(len(keys)):

@@ -9,7 +9,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from .index import SEED, mix
-from .kernels import inlined
+from .kernels import in_place, inlined
 from .rows import Rows
 
 SPACE, TAB, ZERO = b" \t0"
@@ -43,6 +43,12 @@ def hash_bytes(text: np.ndarray, start: int, stop: int) -> np.uint64:
         if (place - start) & 7 == 7:
             state, eight = mix(state, eight), np.uint64(0)
     return mix(state, eight)
+
+
+@in_place
+def hash_all(text: np.ndarray, starts: np.ndarray, stops: np.ndarray, out: np.ndarray) -> None:
+    for number in range(len(out)):
+        out[number] = hash_bytes(text, starts[number], stops[number])
 
 
 @inlined

@@ -11,9 +11,11 @@ Links join words only, by their places among the symbols of each side. Rules wit
 side (the same `source` and gap labels) are adjacent, in one file, the most frequent first.
 """
 
+import csv
 import json
 import shutil
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from io import StringIO
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -36,7 +38,16 @@ COUNT = "count"
 ESCAPE, ESCAPED = "\\", ("[", "\\")
 #: The folders of Parquet files that a grammar may have. Only the first is always there.
 RULES, CORPUS, LABELS = TABLES = ("rules", "corpus", "labels")
-_OWN_ENTRY = rf"{MANIFEST}|{SKIPPED_FILE}|({'|'.join(TABLES)})(/[0-9]+\.parquet)?"
+#: What relabelling adds. Only the first is read again.
+RENAMES_FILE, MERGES_FILE, DENDROGRAM_FILE = "renames.tsv", "merges.tsv", "merges.svg"
+SPLITS_FILE, FILLERS_FILE, CHANGES_FILE = "splits.tsv", "fillers.tsv", "changes.tsv"
+TREE_FILES = "source.trees", "target.trees"
+_OWN_ENTRY = "|".join(
+    [MANIFEST, SKIPPED_FILE, RENAMES_FILE, MERGES_FILE, DENDROGRAM_FILE, SPLITS_FILE, FILLERS_FILE]
+    + [CHANGES_FILE, *TREE_FILES, *(rf"{table}(/[0-9]+\.parquet)?" for table in TABLES)]
+)
+#: A text file, or the files that make it up.
+Note = str | Sequence[Path]
 
 
 class RuleTable:
@@ -81,6 +92,16 @@ class RuleTable:
     def parts(self, table: str = RULES) -> list[Path]:
         return [_part(self.path.resolve(), table, number) for number in range(self._files[table])]
 
+    def listed(self, name: str, columns: int) -> list[list[str]]:
+        """The rows of one of its `.tsv` files, below the heading."""
+        path = self.path / name
+        with path.open(encoding="utf-8", errors="surrogateescape", newline="") as file:
+            rows = list(csv.reader(file, delimiter="\t"))[1:]
+        for line, row in enumerate(rows, 2):
+            if len(row) != columns or not all(row):
+                raise _damaged(path, ValueError(f"line {line} needs {columns} columns"))
+        return rows
+
     def connect(self) -> "duckdb.DuckDBPyConnection":
         """A DuckDB connection with a view of each table."""
         import duckdb
@@ -116,7 +137,7 @@ def publish(
     parts: Mapping[str, Sequence[Path]],
     features: Sequence[str],
     about: Mapping[str, Any],
-    notes: Mapping[str, str] | None = None,
+    notes: Mapping[str, Note] | None = None,
 ) -> RuleTable:
     """Copy the Parquet files of each table into a grammar folder, which appears whole.
 
@@ -128,8 +149,12 @@ def publish(
             (folder / table).mkdir()
             for number, path in enumerate(paths):
                 shutil.copyfile(path, _part(folder, table, number))
-        for name, text in (notes or {}).items():
-            (folder / name).write_text(text, "utf-8", "surrogateescape")
+        for name, note in (notes or {}).items():
+            with (folder / name).open("wb") as file:
+                if isinstance(note, str):
+                    file.write(note.encode("utf-8", "surrogateescape"))
+                else:
+                    file.writelines(path.read_bytes() for path in note)
         manifest = {
             "format": FORMAT,
             "rules": sum(pq.read_metadata(path).num_rows for path in parts[RULES]),
@@ -139,6 +164,12 @@ def publish(
         }
         (folder / MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n", "utf-8")
     return RuleTable(output)
+
+
+def as_tsv(rows: Iterable[Iterable[Any]]) -> str:
+    text = StringIO()
+    csv.writer(text, delimiter="\t", lineterminator="\n").writerows(rows)
+    return text.getvalue()
 
 
 def read_part(path: Path, columns: Sequence[str] | None = None) -> pa.Table:

@@ -10,16 +10,19 @@ from dataclasses import dataclass, replace
 from functools import cache
 from itertools import chain
 from pathlib import Path
+from typing import NamedTuple
 
 from ..errors import BitrerankError
 from ..scfg import kneser_ney
 from ..scfg.extraction import extractor
 from ..scfg.extraction.constituents import hidden_brackets, unbroken
-from ..scfg.extraction.corpus import Reading, Skipped, paired, store
+from ..scfg.extraction.corpus import Chunk, Reading, paired, store
 from ..scfg.extraction.records import Record, Records
 from ..scfg.extraction.settings import Scheme, Settings
 from ..scfg.grammar import Label
 from ..scfg.jobs import Job, Resources, open_job
+from ..scfg.labels.options import Step
+from ..scfg.labels.relabelling import improve
 from ..scfg.lexicon import Lexicon
 from ..scfg.progress import Progress, quiet
 from ..scfg.storage import rounded, write_model
@@ -45,6 +48,7 @@ class Recipe:
     selection: Selection = Selection()
     lm_order: int = LM_ORDER
     lm_min_count: int = _LM_MIN_COUNT
+    relabelling: Sequence[Step] = ()
 
 
 @dataclass(frozen=True)
@@ -58,6 +62,16 @@ class Bitext:
     trees: tuple[Iterable[str] | None, ...] = (None, None)
     #: More text in the target language, for the language model and for casing.
     lm_text: Sequence[Words] = ()
+
+
+class Normalised(NamedTuple):
+    """A bitext in the files of a job, from which any number of systems can be built."""
+
+    chunks: list[Chunk]
+    reading: Reading
+    aligner: Path
+    lm_text: Path
+    spellings: dict[str, str]
 
 
 def train_system(
@@ -78,17 +92,11 @@ def train_system(
     with tempfile.TemporaryDirectory() as name:
         aligner.to_disk(name)
         with open_job(Path(name, "system"), Resources(progress=progress)) as job:
-            bitext = Bitext(pairs, links, Path(name), lm_text=lm_text)
-            return System.load(build_system(job, bitext, Recipe(lm_order=lm_order))[0])
+            corpus = normalise(job, Bitext(pairs, links, Path(name), lm_text=lm_text))
+            return System.load(build_system(job, corpus, Recipe(lm_order=lm_order))[0])
 
 
-def build_system(
-    job: Job, bitext: Bitext, recipe: Recipe, keep: Path | None = None
-) -> tuple[Path, list[Skipped]]:
-    """The job's folder of an untuned system, and the pairs that gave no rules.
-
-    `keep` is a folder for the whole grammar.
-    """
+def normalise(job: Job, bitext: Bitext) -> Normalised:
     lexicon = Lexicon.load(bitext.aligner / LEXICON_FILE)
     words = dictionary(lexicon.source.language, lexicon.target.language)
     corpus = _Corpus(words)
@@ -100,27 +108,35 @@ def build_system(
         _records(corpus.links),
     ]
     chunks = paired(job, [store(job, each) for each in records])
+    # A sentence that is there once for each of its translations would distort the counts.
+    sentences = dict.fromkeys(chain(corpus.targets, map(corpus.monolingual, bitext.lm_text)))
+    text = job.store("\n".join(sentences).encode())
+    spellings = _spellings(chain((target for _, target in bitext.pairs), bitext.lm_text), words)
+    return Normalised(chunks, Reading.of(*records[:2]), bitext.aligner, text, spellings)
+
+
+def build_system(
+    job: Job, corpus: Normalised, recipe: Recipe, keep: Path | None = None
+) -> tuple[Path, extractor.Extracted]:
+    """The job's folder of an untuned system, and its whole grammar, which goes to `keep`."""
     # Instances overlap, so that one sentence could otherwise make a rule look frequent.
     settings = replace(recipe.extraction, once_per_pair=True, tight_gaps=True)
-    extracted = extractor.extract(job, chunks, Reading.of(*records[:2]), settings)
+    checked = extractor.check(job, corpus.chunks, corpus.reading, settings)
+    extracted = extractor.extract(job, improve(job, checked, recipe.relabelling))
     if keep:
         extracted.publish(keep)
     labelled = settings.scheme != Scheme.hiero
     tasks = [(part, recipe.selection, labelled) for part in extracted.parts[RULES]]
     parts = [done.folder / PART for done in job.run("Selecting rules", select, tasks)]
-    [(rules, labels)] = job.run("Adding features", _save_grammar, [(parts, bitext.aligner)])
-
-    # A sentence that is there once for each of its translations would distort the counts.
-    sentences = dict.fromkeys(chain(corpus.targets, map(corpus.monolingual, bitext.lm_text)))
-    task = job.store("\n".join(sentences).encode()), recipe.lm_order, recipe.lm_min_count
+    [(rules, labels)] = job.run("Adding features", _save_grammar, [(parts, corpus.aligner)])
+    task = corpus.lm_text, recipe.lm_order, recipe.lm_min_count
     [(model, _)] = job.run("Estimating the language model", _save_lm, [task])
-    spellings = _spellings(chain((target for _, target in bitext.pairs), bitext.lm_text), words)
-    header = {"weights": DEFAULT_WEIGHTS, "spellings": spellings, "open_labels": labels}
+    header = {"weights": DEFAULT_WEIGHTS, "spellings": corpus.spellings, "open_labels": labels}
     header["max_span"] = MAX_SPAN if settings.by_spans else _LABELLED_SPAN
-    files = rules / GRAMMAR_FILE, model / LM_FILE, bitext.aligner / LEXICON_FILE
+    files = rules / GRAMMAR_FILE, model / LM_FILE, corpus.aligner / LEXICON_FILE
     settings_file = job.store(json.dumps(header).encode())
     [(folder, _)] = job.run("Assembling", _gather, [(files, settings_file)])
-    return folder, extracted.skipped
+    return folder, extracted
 
 
 def _gather(folder: Path, files: Sequence[Path], header: Path) -> None:

@@ -3,7 +3,7 @@
 import json
 import threading
 import zlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -54,8 +54,12 @@ def tune_system(
     sources: Sequence[Words],
     references: Sequence[Sequence[Words]],
     tuning: Tuning,
+    start: Mapping[str, float] | None = None,
 ) -> Tuned:
-    """The best weights for the system in `folder`. Each source has one or more references."""
+    """The best weights for the system in `folder`. Each source has one or more references.
+
+    The search begins at `start`, or else at the system's weights.
+    """
     saved = _Saved(folder.resolve(), stamp_of(sorted(folder.glob("*.zip"))), tuning.pop_limit)
     engine, _ = _engine(saved)
     names = list(engine.shown)
@@ -76,10 +80,10 @@ def tune_system(
         done = job.run("Decoding", _decode, [(c, saved, named, tuning.n_best) for c in chunks])
         return [each for task in done for each in _read(task.folder / _LISTS)]
 
-    start = np.array([engine.system.weights.get(name, 0.0) for name in names])
+    first = np.array([(start or engine.system.weights).get(name, 0.0) for name in names])
     try:
         best = tune(
-            decode, start, wanted, tuning.method, tuning.rounds, tuning.seed, job.resources.progress
+            decode, first, wanted, tuning.method, tuning.rounds, tuning.seed, job.resources.progress
         )
     finally:
         _engine.cache_clear()

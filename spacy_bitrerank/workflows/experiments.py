@@ -27,6 +27,7 @@ from ..pipeline.loading import find_reranker
 from ..translation.encoder import DEFAULT_ENCODER, EncoderAligner
 from .reports import report
 from .results import BASES, interval
+from .tables import markdown
 from .trials import Material, Recipe, attempt, pooled, row
 
 SETTINGS: tuple[Setting, ...] = ("machine", "none", "shuffled")
@@ -268,17 +269,15 @@ def _compare_arms(folder: Path) -> str:
     paths = (folder / f"{name}.json" for name in (*Arm, "baseline"))
     arms = {path.stem: srsly.read_json(path) for path in paths if path.exists()}
     rivals = {name: np.array(own["right"]) for name, own in list(arms.items())[1:]}
-    lines = [
-        ["arm", "trained", "β", "UAS", "LAS", "UEM", *(f"over {name}" for name in rivals)],
-        ["---"] * 2 + ["--:"] * (4 + len(rivals)),
-    ]
+    heading = ["arm", "trained", "β", "UAS", "LAS", "UEM", *(f"over {name}" for name in rivals)]
+    lines = []
     for name, own in arms.items():
         lengths, right = np.array(own["lengths"]), np.array(own["right"])
         found = Evaluation(lengths, {"reranked": right}, {"words": int(lengths.sum())})
         figures = [f"{each:.2f}" for each in (own["beta"], *found.scores("reranked").values())]
         gains = [interval(found.gain(rivals[other])) if other != name else "" for other in rivals]
         lines.append([name, own["trained"], *figures, *gains])
-    return "".join(f"| {' | '.join(line)} |\n" for line in lines)
+    return markdown(heading, lines, 2)
 
 
 def _write(output: Path, rows: Sequence[dict[str, Any]], **names: str) -> None:

@@ -3,12 +3,12 @@
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
 
 from ..errors import BitrerankError
 from ..files import STANDARD_STREAM, read_lines
 from ..scfg.extraction import extractor
-from ..scfg.extraction.corpus import Reading, kept_corpus, paired, store, word_pairs
+from ..scfg.extraction.constituents import Labels
+from ..scfg.extraction.corpus import Reading, paired, store, word_pairs
 from ..scfg.extraction.reading import line_records, tree_records
 from ..scfg.extraction.records import Record, Records
 from ..scfg.extraction.settings import Settings
@@ -29,7 +29,7 @@ class Trees:
 
     path: str | Path
     #: What names the constituents of a dependency tree.
-    labels: Literal["pos", "relation"] = "pos"
+    labels: Labels = "pos"
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class Text:
     pipeline: str | Path | None = None
     #: Whether the pipeline must keep the words as they are, as it always does if links are given.
     tokenized: bool = False
-    labels: Literal["pos", "relation"] = "pos"
+    labels: Labels = "pos"
 
 
 @dataclass(frozen=True)
@@ -107,7 +107,8 @@ def extract_grammar(
             )
             rows = (Record(number, line) for number, line in enumerate(lines, 1))
             files.append(store(job, Records("the aligner's links", rows)))
-        return extractor.extract(job, paired(job, files), reading, settings).publish(output)
+        corpus = extractor.check(job, paired(job, files), reading, settings)
+        return extractor.extract(job, corpus).publish(output)
 
 
 def extract_again(
@@ -116,15 +117,12 @@ def extract_again(
     settings: Settings | None = None,
     resources: Resources | None = None,
 ) -> RuleTable:
-    """Extract with other settings from the trees and links that a grammar has kept."""
-    settings = settings or Settings()
-    records = kept_corpus(RuleTable(grammar))
-    settings.labelled(records[0].trees, records[1].trees)
+    """Extract with other settings from the trees, labels and links that a grammar has kept."""
+    table = RuleTable(grammar)
     check_output(output)
-    reading = Reading.of(*records[:2])
     with open_job(output, resources) as job:
-        files = [store(job, each) for each in records]
-        return extractor.extract(job, paired(job, files), reading, settings).publish(output)
+        corpus = extractor.reopen(job, table, settings or Settings())
+        return extractor.extract(job, corpus).publish(output)
 
 
 def _records(job: Job, side: Trees | Text, labelled: bool, has_links: bool) -> Records:

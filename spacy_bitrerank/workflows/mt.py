@@ -5,18 +5,21 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ..errors import BitrerankError
 from ..files import atomic_folder, check_apart, display_name, read_lines, replaceable_folder
 from ..pretrained import BUNDLED, locate, locate_system
+from ..scfg.extraction.constituents import Labels
+from ..scfg.extraction.settings import Settings
 from ..scfg.jobs import Job, Resources, open_job
+from ..scfg.labels.relabelling import check_steps
 from ..scfg.link_methods import AGREEMENT, ALIGNER_METHODS, check_method
 from ..scfg.table import check_output
 from ..scfg.tuning_methods import check_method as check_optimiser
 from ..translation.protocols import Words
 from ..translation.system import FILES, SEGMENTER_FOLDER, SYSTEM_FILE, System
-from ..translation.training import Bitext, Recipe, build_system
+from ..translation.training import Bitext, Recipe, build_system, normalise
 from ..translation.tuning import Tuned, Tuning, tune_system
 from .bitext import read_parallel
 from .linking import learn_links
@@ -48,6 +51,16 @@ class Corpus:
     #: The source file of a dev set, and then each file of references.
     dev: Sequence[str | Path] = ()
     symmetrize: str = AGREEMENT
+    #: What names the constituents of the parsers' trees.
+    labels: Labels = "pos"
+
+    @property
+    def source_segmenter(self) -> str | Path | None:
+        return self.segmenter or default_segmenter(self.source_lang)
+
+    def tokenizers(self) -> tuple[Pipeline, Pipeline]:
+        source = find_tokenizer(self.source_segmenter, self.source_lang)
+        return source, find_tokenizer(None, self.target_lang)
 
 
 class Report(NamedTuple):
@@ -59,11 +72,21 @@ class Report(NamedTuple):
     dev_pairs: int
     #: Dev BLEU at the start of tuning and after each round.
     history: list[float]
+    #: What each step of relabelling did.
+    relabelling: Sequence[dict[str, Any]]
 
 
-class _Dev(NamedTuple):
+class Dev(NamedTuple):
     sources: Sequence[Words]
     references: Sequence[Sequence[Words]]
+
+
+class Prepared(NamedTuple):
+    bitext: Bitext
+    dev: Dev
+    #: The line of each pair.
+    lines: list[int]
+    skipped: defaultdict[str, list[int]]
 
 
 def train(
@@ -76,53 +99,68 @@ def train(
 ) -> Report:
     """An interrupted call is resumed. `grammar` is a folder for the grammar before any pruning."""
     recipe, tuning = recipe or Recipe(), tuning or Tuning()
-    languages = corpus.source_lang, corpus.target_lang
-    check_method(corpus.symmetrize, ALIGNER_METHODS)
     check_optimiser(tuning.method)
     replaceable_folder(output, SYSTEM_FILE, _OWN_ENTRY)
     if grammar:
         check_apart(output, grammar)
         check_output(grammar)
-    segmenter = corpus.segmenter or default_segmenter(corpus.source_lang)
-    tokenizers = find_tokenizer(segmenter, languages[0]), find_tokenizer(None, languages[1])
-    parsers = _parsers(corpus, recipe)
-    names = display_name(corpus.source), display_name(corpus.target)
-    lines = read_parallel(corpus.source, corpus.target)
-    dev_lines = _read_dev(corpus.dev)
-    extra = [(display_name(path), list(read_lines(path))) for path in corpus.lm_text]
+    parsers = find_parsers(corpus, recipe.extraction)
+    check_steps(recipe.relabelling, list(map(bool, parsers)))
     with open_job(output, resources) as job:
-        by_line, skipped = _clean(*map(_words, [job] * 2, lines, names, tokenizers))
-        del lines
-        pairs = list(by_line.values())
-        dev = _dev_words(job, dev_lines, tokenizers) if dev_lines else _held_out(pairs, tuning)
-        unseen = set(dev.sources) | {words for own in dev.references for words in own}
-        for line in [line for line, pair in by_line.items() if not unseen.isdisjoint(pair)]:
-            skipped["a side that is in the dev set"].append(line)
-            del by_line[line]
-        if not (pairs := list(by_line.values())):
-            raise BitrerankError(
-                f"{names[0]} and {names[1]}: there is no pair to train on"
-                + "".join(f"; line {numbers[0]} has {fault}" for fault, numbers in skipped.items())
-                + "."
-            )
-        more = (words for file in extra for words in _sentences(job, *file, tokenizers[1]))
-        lm_text = [words for words in more if words and words not in unseen]
-        aligner, link_lines = learn_links(job, pairs, languages, corpus.symmetrize)
-        links = ([tuple(map(int, link.split("-"))) for link in line.split()] for line in link_lines)
-        trees = tuple(p and _trees(job, pairs, n, names[n], p) for n, p in enumerate(parsers))
-        bitext = Bitext(pairs, links, aligner, trees, lm_text)
-        untuned, unused = build_system(job, bitext, recipe, grammar)
-        numbers = list(by_line)
+        bitext, dev, numbers, skipped = prepare(job, corpus, parsers, hold_out=tuning.rounds > 0)
+        untuned, extracted = build_system(job, normalise(job, bitext), recipe, grammar)
+        unused = extracted.skipped
         for each in unused:
             skipped[each.reason].append(numbers[each.pair - 1])
-
         weights, history = Tuned({}, [])
         if tuning.rounds and dev.sources:
             weights, history = tune_system(job, untuned, *dev, tuning)
         system = System.load(untuned)
-        _publish(untuned, replace(system, weights=weights or system.weights), segmenter, output)
+        system = replace(system, weights=weights or system.weights)
+        publish_system(untuned, system, corpus.source_segmenter, output)
     sizes = len(system.grammar), len(system.lm.words) - 1, len(dev.sources)
-    return Report(len(pairs) - len(unused), dict(skipped), *sizes, history)
+    return Report(
+        len(numbers) - len(unused),
+        dict(skipped),
+        *sizes,
+        history,
+        extracted.about.get("relabelling", ()),
+    )
+
+
+def prepare(
+    job: Job, corpus: Corpus, parsers: Sequence[Pipeline | None], hold_out: bool = False
+) -> Prepared:
+    """Find words and links. Sentences are parsed when their trees are first read."""
+    check_method(corpus.symmetrize, ALIGNER_METHODS)
+    languages, tokenizers = (corpus.source_lang, corpus.target_lang), corpus.tokenizers()
+    names = display_name(corpus.source), display_name(corpus.target)
+    lines = read_parallel(corpus.source, corpus.target)
+    dev_lines = read_dev(corpus.dev)
+    extra = [(display_name(path), list(read_lines(path))) for path in corpus.lm_text]
+    by_line, skipped = _clean(*map(_words, [job] * 2, lines, names, tokenizers))
+    del lines
+    pairs = list(by_line.values())
+    dev = dev_words(job, dev_lines, tokenizers) if dev_lines else _held_out(pairs * hold_out)
+    unseen = set(dev.sources) | {words for own in dev.references for words in own}
+    for line in [line for line, pair in by_line.items() if not unseen.isdisjoint(pair)]:
+        skipped["a side that is in the dev set"].append(line)
+        del by_line[line]
+    if not (pairs := list(by_line.values())):
+        raise BitrerankError(
+            f"{names[0]} and {names[1]}: there is no pair to train on"
+            + "".join(f"; line {numbers[0]} has {fault}" for fault, numbers in skipped.items())
+            + "."
+        )
+    more = (words for file in extra for words in sentences(job, *file, tokenizers[1]))
+    lm_text = [words for words in more if words and words not in unseen]
+    aligner, link_lines = learn_links(job, pairs, languages, corpus.symmetrize)
+    links = ([tuple(map(int, link.split("-"))) for link in line.split()] for line in link_lines)
+    trees = tuple(
+        parser and _trees(job, pairs, side, names[side], parser, corpus.labels)
+        for side, parser in enumerate(parsers)
+    )
+    return Prepared(Bitext(pairs, links, aligner, trees, lm_text), dev, list(by_line), skipped)
 
 
 def tune(
@@ -135,7 +173,7 @@ def tune(
     """Tune a system again, in place or into a copy. `dev` is a source file and its references."""
     tuning, folder = tuning or Tuning(), locate_system(model)
     check_optimiser(tuning.method)
-    system, lines = System.load(folder), _read_dev(dev)
+    system, lines = System.load(folder), read_dev(dev)
     if output and output.resolve() != folder.resolve():
         check_apart(locate(model), output)
         replaceable_folder(output, SYSTEM_FILE, _OWN_ENTRY)
@@ -145,10 +183,10 @@ def tune(
         output = None
     tokenizers = tokenizer_of(model, system), find_tokenizer(None, system.languages[1])
     with open_job(output or folder, resources) as job:
-        weights, history = tune_system(job, folder, *_dev_words(job, lines, tokenizers), tuning)
+        weights, history = tune_system(job, folder, *dev_words(job, lines, tokenizers), tuning)
         system = replace(system, weights=weights)
         if output:
-            _publish(
+            publish_system(
                 folder, system, None if tokenizers[0].is_language else tokenizers[0].name, output
             )
         else:
@@ -156,7 +194,9 @@ def tune(
     return history
 
 
-def _publish(source: Path, system: System, segmenter: str | Path | None, output: Path) -> None:
+def publish_system(
+    source: Path, system: System, segmenter: str | Path | None, output: Path
+) -> None:
     """Copy a system's files, with new settings. A segmenter that is a folder goes with them."""
     with atomic_folder(output, SYSTEM_FILE) as folder:
         for name in FILES:
@@ -167,8 +207,8 @@ def _publish(source: Path, system: System, segmenter: str | Path | None, output:
         replace(system, segmenter=str(segmenter) if segmenter else None).save_settings(folder)
 
 
-def _parsers(corpus: Corpus, recipe: Recipe) -> list[Pipeline | None]:
-    settings, named = recipe.extraction, list(corpus.parsers)
+def find_parsers(corpus: Corpus, settings: Settings) -> list[Pipeline | None]:
+    named = list(corpus.parsers)
     for side, language in enumerate((corpus.source_lang, corpus.target_lang)):
         if not named[side] and (side or not settings.by_spans):
             named[side] = default_segmenter(language)
@@ -184,7 +224,7 @@ def _words(job: Job, lines: Sequence[str], name: str, tokenizer: Pipeline) -> li
     return [as_words(text, fault) for _, text, fault in analysed(job, lines, name, tokenizer)]
 
 
-def _sentences(job: Job, name: str, lines: Sequence[str], tokenizer: Pipeline) -> list[Words]:
+def sentences(job: Job, name: str, lines: Sequence[str], tokenizer: Pipeline) -> list[Words]:
     found = _words(job, lines, name, tokenizer)
     if None in found:
         line = found.index(None) + 1
@@ -209,7 +249,7 @@ def _clean(
     return pairs, skipped
 
 
-def _read_dev(paths: Sequence[str | Path]) -> list[tuple[str, list[str]]]:
+def read_dev(paths: Sequence[str | Path]) -> list[tuple[str, list[str]]]:
     """The name and the lines of each file."""
     if len(paths) == 1:
         raise BitrerankError("A dev set needs both its source and its translation.")
@@ -219,26 +259,26 @@ def _read_dev(paths: Sequence[str | Path]) -> list[tuple[str, list[str]]]:
     return [(display_name(path), lines[:size]) for path, lines in zip(paths, texts, strict=True)]
 
 
-def _dev_words(
+def dev_words(
     job: Job, files: Sequence[tuple[str, list[str]]], tokenizers: Sequence[Pipeline]
-) -> _Dev:
-    sides = [_sentences(job, *file, tokenizers[n > 0]) for n, file in enumerate(files)]
+) -> Dev:
+    sides = [sentences(job, *file, tokenizers[n > 0]) for n, file in enumerate(files)]
     rows = [list(filter(None, row)) for row in zip(*sides, strict=True) if row[0] and any(row[1:])]
     if not rows:
         raise BitrerankError(f"{files[0][0]}: there is no sentence with a translation to tune on.")
-    return _Dev([row[0] for row in rows], [row[1:] for row in rows])
+    return Dev([row[0] for row in rows], [row[1:] for row in rows])
 
 
-def _held_out(pairs: Sequence[_Pair], tuning: Tuning) -> _Dev:
+def _held_out(pairs: Sequence[_Pair]) -> Dev:
     size = min(len(pairs) // _ONE_IN, _MOST_HELD_OUT)
-    if size < _FEWEST_HELD_OUT or not tuning.rounds:
-        return _Dev([], [])
+    if size < _FEWEST_HELD_OUT:
+        return Dev([], [])
     chosen = dict.fromkeys(pairs[number * len(pairs) // size] for number in range(size))
-    return _Dev([source for source, _ in chosen], [[target] for _, target in chosen])
+    return Dev([source for source, _ in chosen], [[target] for _, target in chosen])
 
 
 def _trees(
-    job: Job, pairs: Sequence[_Pair], side: int, name: str, parser: Pipeline
+    job: Job, pairs: Sequence[_Pair], side: int, name: str, parser: Pipeline, labels: Labels
 ) -> Iterable[str]:
     lines = (" ".join(pair[side]) for pair in pairs)
-    return (record.text for record in analysed(job, lines, name, parser, True, "pos"))
+    return (record.text for record in analysed(job, lines, name, parser, True, labels))

@@ -17,6 +17,7 @@ from ..pipeline.convert import words_doc
 from ..pipeline.evaluation import bootstrap, evaluate
 from ..pipeline.running import in_batches
 from .sources import Corpora, find_corpora
+from .tables import markdown
 
 STEMS = {"english": "UD_English-EWT/en_ewt-ud", "czech": "UD_Czech-CLTT/cs_cltt-ud"}
 SPLITS = ("train", "dev", "test")
@@ -113,9 +114,8 @@ def table(rows: dict[str, dict[str, Share]], differences: Sequence[tuple[str, st
         cells[f"{ours} − {theirs}"] = {
             column: f"{share - rows[theirs][column]:+.2f}" for column, share in rows[ours].items()
         }
-    lines = [["trees", *columns], ["---", *["--:"] * len(columns)]]
-    lines += [[name, *(row.get(column, "") for column in columns)] for name, row in cells.items()]
-    return "".join(f"| {' | '.join(line)} |\n" for line in lines)
+    lines = [[name, *(row.get(column, "") for column in columns)] for name, row in cells.items()]
+    return markdown(["trees", *columns], lines)
 
 
 def report(text: str, output: Path) -> None:

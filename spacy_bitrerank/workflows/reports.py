@@ -9,6 +9,7 @@ import srsly
 from ..errors import BitrerankError
 from ..files import atomic_path, write_text
 from .results import BASES, interval
+from .tables import markdown
 
 Row = dict[str, Any]
 _GAINS = {"gain": "over the base", "none": "over no English", "shuffled": "over shuffled English"}
@@ -45,15 +46,12 @@ def _is_whole(row: Row) -> bool:
 
 
 def _table(rows: list[Row], keys: list[str]) -> str:
-    lines = [
-        [*keys, "base UAS", "oracle", "UAS", "LAS", "UEM", *_GAINS.values()],
-        ["---"] * len(keys) + ["--:"] * 8,
-    ]
+    heading, lines = [*keys, "base UAS", "oracle", "UAS", "LAS", "UEM", *_GAINS.values()], []
     for row in sorted(rows, key=lambda row: [row[key] for key in keys[: keys.index("parser") + 1]]):
         scores = [row["base"]["uas"], row["oracle"]["uas"], *row["reranked"].values()]
         names, gains = [str(row[key]) for key in keys], [interval(row[name]) for name in _GAINS]
         lines.append([*names, *(f"{score:.2f}" for score in scores), *gains])
-    return "".join(f"| {' | '.join(line)} |\n" for line in lines)
+    return markdown(heading, lines, len(keys))
 
 
 def _plot(path: Path, draw: Callable[[Any, Sequence[Row]], None], rows: Sequence[Row]) -> None:

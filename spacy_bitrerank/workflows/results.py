@@ -14,6 +14,7 @@ from ..files import write_text
 from ..pipeline.controls import Setting
 from ..pipeline.evaluation import evaluate
 from ..pipeline.loading import find_reranker
+from .tables import markdown
 
 BASES = ("transition", "graph")
 #: Each is trained and scored in its own setting, and kept in a folder with this ending.
@@ -51,15 +52,11 @@ def interval(gain: dict[str, float]) -> str:
 
 
 def table(rows: list[dict[str, Any]], split: str) -> str:
-    def line(parser: str, trees: str, scores: dict[str, float], *rest: str) -> str:
-        cells = [parser, trees, *(f"{scores[name]:.2f}" for name in ("uas", "las", "uem")), *rest]
-        return "| " + " | ".join(cells + [""] * (8 - len(cells))) + " |"
+    def line(parser: str, trees: str, scores: dict[str, float], *rest: str) -> list[str]:
+        return [parser, trees, *(f"{scores[name]:.2f}" for name in ("uas", "las", "uem")), *rest]
 
-    lines = [
-        f"### {split}\n",
-        "| parser | trees | UAS | LAS | UEM | β | UAS over base | machine English over this |",
-        "|---|---|--:|--:|--:|--:|--:|--:|",
-    ]
+    heading = "parser", "trees", "UAS", "LAS", "UEM", "β", "UAS over base"
+    lines = []
     for base in BASES:
         own = [row for row in rows if (row["parser"], row["split"]) == (base, split)]
         lines.append(line(base, "base", own[0]["base"]))
@@ -68,7 +65,7 @@ def table(rows: list[dict[str, Any]], split: str) -> str:
             name, beta = _NAMES[row["translation"]], f"{row['beta']:.2f}"
             lines.append(line("", name, row["reranked"], beta, interval(row["gain"]), ahead))
         lines.append(line("", f"oracle of {own[0]['candidates']:.1f}", own[0]["oracle"]))
-    return "\n".join(lines) + "\n"
+    return f"### {split}\n\n" + markdown([*heading, "machine English over this"], lines, 2)
 
 
 def main(

@@ -92,7 +92,7 @@ def tokenized_text(job: Job, path: str | Path, pipeline: str | Path) -> Records:
 
 def _check(labels: str) -> None:
     if labels not in get_args(Labels):
-        raise BitrerankError(f"labels is {labels!r}. Choose {' or '.join(get_args(Labels))}.")
+        raise BitrerankError(f"labels is {labels!r}. Choose from {', '.join(get_args(Labels))}.")
 
 
 def _conllu_tree(sentence: Sentence, labels: Labels) -> _Outcome:
@@ -103,15 +103,15 @@ def _conllu_tree(sentence: Sentence, labels: Labels) -> _Outcome:
     tags = [next((row[at] for at in (UPOS, XPOS) if row[at] != EMPTY), "") for row in rows]
     heads = from_conll([int(row[HEAD]) for row in rows])
     relations = [UNSPECIFIED if row[DEPREL] == EMPTY else row[DEPREL] for row in rows]
-    return _tree(sentence.words, tags, heads, relations if labels == "relation" else None)
+    return _tree(sentence.words, tags, heads, relations, labels)
 
 
 def _tree(
-    words: list[str], tags: list[str], heads: list[int], relations: list[str] | None
+    words: list[str], tags: list[str], heads: list[int], relations: list[str], labels: Labels
 ) -> _Outcome:
     if len(words) > MAX_WORDS:
         return "", TOO_LONG
-    tree = bracketed(words, tags, heads, relations)
+    tree = bracketed(words, tags, heads, relations, labels)
     return ("", NO_TREE) if tree is None else (tree, "")
 
 
@@ -228,8 +228,8 @@ def analyse(
                 outcomes[place] = " ".join(map(unbroken, filter(None, words))), ""
                 continue
             tags = [token.pos_ or token.tag_ for token in doc]
-            relations = [deprel(token.dep_) for token in doc] if labels == "relation" else None
-            outcomes[place] = _tree(words, tags, [token.head.i for token in doc], relations)
+            relations = [deprel(token.dep_) for token in doc] if labels != "pos" else []
+            outcomes[place] = _tree(words, tags, [token.head.i for token in doc], relations, labels)
         if len(nlp.vocab.strings) > _MAX_STRINGS:
             _load.cache_clear()
     return outcomes

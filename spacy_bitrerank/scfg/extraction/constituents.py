@@ -12,9 +12,11 @@ from typing import Literal
 
 from .records import CLOSE, OPEN
 
-Labels = Literal["pos", "relation"]
+Labels = Literal["pos", "relation", "fine"]
 #: Joins the parts of a sentence that has several roots.
 FOREST = "ROOT"
+#: What parsers write for a sentence that they failed on.
+FAILED = "(())"
 _PHRASES = {
     **dict.fromkeys(("NOUN", "PROPN", "PRON", "SYM"), "NP"),
     **dict.fromkeys(("VERB", "AUX"), "VP"),
@@ -70,31 +72,36 @@ def bracketed(
     words: Sequence[str],
     tags: Sequence[str],
     heads: Sequence[int],
-    relations: Sequence[str] | None = None,
+    relations: Sequence[str] = (),
+    labels: Labels = "pos",
 ) -> str | None:
     """The tree on one line, or None if a word reaches no root.
 
-    Constituents take their heads' `relations` if given, and are otherwise named after their tags.
+    Constituents are named after their heads' tags or relations. A fine label is `NP-nsubj`, and
+    within that phrase its head is `NOUN-head`.
     """
     order = top_down(heads)
     if len(order) < len(heads):
         return None
     tags = [_label(tag) for tag in tags]
-    parts = [
-        f"({tag} {hidden_brackets(unbroken(word))})" for tag, word in zip(tags, words, strict=True)
-    ]
+    parts = [f" {hidden_brackets(unbroken(word))})" for word in words]
+    openings = [""] * len(words)
     descendants = [1 << word for word in range(len(heads))]
     for word in reversed(order):
         descendants[heads[word]] |= descendants[word]
         first, last = _run_around(word, descendants[word])
-        if relations is not None:
-            label = _label(relations[word])
-        elif first < last:
-            # With no underscore, a phrase of NN would be the tag NNP.
-            label = _PHRASES.get(tags[word]) or f"{tags[word]}_P"
-        else:
-            continue
-        parts[first] = f"({label} {parts[first]}"
-        parts[last] += ")"
+        tag = tags[word]
+        # With no underscore, a phrase of NN would be the tag NNP.
+        phrase = (_PHRASES.get(tag) or f"{tag}_P") if first < last else ""
+        if labels == "relation":
+            phrase = _label(relations[word])
+        elif labels == "fine":
+            role = _label(relations[word])
+            phrase, tag = (f"{phrase}-{role}", f"{tag}-head") if phrase else ("", f"{tag}-{role}")
+        parts[word] = f"({tag}{parts[word]}"
+        if phrase:
+            openings[first] = f"({phrase} {openings[first]}"
+            parts[last] += ")"
+    parts = list(map(str.__add__, openings, parts))
     is_forest = len(order) > 1 and heads[order[1]] == order[1]
     return f"({FOREST} {' '.join(parts)})" if is_forest else " ".join(parts)

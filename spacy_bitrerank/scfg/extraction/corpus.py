@@ -13,7 +13,7 @@ from ...errors import BitrerankError
 from ..jobs import Job
 from ..rows import Rows
 from ..shuffle import read_run, write_run
-from ..table import CORPUS, RuleTable, read_part
+from ..table import CORPUS, RuleTable
 from .links import read_links
 from .records import MAX_WORDS, Record, Records
 from .sentences import REASONS, Sentences, read_sentences, words_of
@@ -72,22 +72,14 @@ class Reading(NamedTuple):
         return list(map(read_sentences, table.select(COLUMNS[:2]), self.trees, strip))
 
 
-def kept_corpus(grammar: RuleTable) -> list[Records]:
-    """The source, target and links that a grammar was extracted from."""
+def kept_parts(grammar: RuleTable) -> list[Path]:
+    """The files of the corpus that a grammar was extracted from."""
     if not (parts := grammar.parts(CORPUS)):
         raise BitrerankError(
             f"{grammar.path}: this grammar has no corpus, as it was pruned or imported. Name the "
             "one that was extracted."
         )
-
-    def rows(column: str) -> Iterator[Record]:
-        for part in parts:
-            yield from map(Record, *read_part(part, ["pair", column]).to_pydict().values())
-
-    trees, tagged = Reading(**grammar.about["corpus"])
-    kinds = [*zip(trees, tagged, strict=True), ()]
-    name = f"the corpus of {grammar.path}"
-    return [Records(name, rows(column), *kind) for column, kind in zip(COLUMNS, kinds, strict=True)]
+    return parts
 
 
 def store(job: Job, records: Records) -> Stored:

@@ -32,6 +32,7 @@ _SLACK_BYTES = 5 * 10**7
 _LIMITS = np.dtype(
     [(name, np.int64) for name in ("rule", "phrase", "virtual", "gaps", "batch")]
     + [(name, np.bool_) for name in ("unary", "minimal", "tight", "tight_gaps", "once", "hiero")]
+    + [("labels_only", np.bool_)]
 )
 #: The gap chosen at one depth, and the source symbols up to its end.
 _CHOICE = np.dtype([("number", np.int64), ("symbols", np.int64)])
@@ -48,7 +49,7 @@ class Batch(NamedTuple):
     label_uses: np.ndarray
 
 
-class _Room(NamedTuple):
+class Room(NamedTuple):
     limits: np.ndarray
     budget: np.ndarray
     partners: np.ndarray
@@ -58,12 +59,29 @@ class _Room(NamedTuple):
     fewest: np.ndarray
 
 
+def new_room(settings: Settings, labels_only: bool = False) -> Room:
+    return Room(
+        _limits(settings, labels_only),
+        np.zeros(1, _BUDGET),
+        np.empty(MAX_PARTNERS, PARTNERS),
+        np.empty(MAX_PARTNERS, PARTNERS),
+        np.empty(MAX_WORDS, PARTNERS),
+        np.empty(MAX_WORDS + 1, _CHOICE),
+        np.empty(MAX_WORDS + 1, np.int64),
+    )
+
+
 def side_kind(settings: Settings, labelled: bool) -> int:
     return PLAIN if not labelled else SAMT if settings.by_spans else NODES
 
 
 def list_instances(
-    source: Half, target: Half, links: Rows, settings: Settings, refused: set[int]
+    source: Half,
+    target: Half,
+    links: Rows,
+    settings: Settings,
+    refused: set[int],
+    labels_only: bool = False,
 ) -> Iterator[Batch]:
     """There is at least one batch, and each is overwritten by the next.
 
@@ -79,15 +97,7 @@ def list_instances(
     )
     most_labels = TASK_ROWS + MAX_PARTNERS
     batch = Batch(sheet, new_ledger(most_labels, size), np.empty(most_labels, np.int64))
-    room = _Room(
-        _limits(settings),
-        np.zeros(1, _BUDGET),
-        np.empty(MAX_PARTNERS, PARTNERS),
-        np.empty(MAX_PARTNERS, PARTNERS),
-        np.empty(MAX_WORDS, PARTNERS),
-        np.empty(MAX_WORDS + 1, _CHOICE),
-        np.empty(MAX_WORDS + 1, np.int64),
-    )
+    room = new_room(settings, labels_only)
     waiting, is_due = np.arange(links.size), True
     while is_due:
         taken, is_sound = _fill(batch, room, source, target, links, waiting)
@@ -103,7 +113,7 @@ def list_instances(
             batch.labels.clear()
 
 
-def _limits(settings: Settings) -> np.ndarray:
+def _limits(settings: Settings, labels_only: bool) -> np.ndarray:
     rule = settings.max_rule or (MAX_WORDS if settings.minimal else _DEFAULT_RULE)
     gaps = settings.max_gaps
     if gaps is None:
@@ -111,12 +121,13 @@ def _limits(settings: Settings) -> np.ndarray:
     sizes = (min(n, MAX_WORDS) for n in (rule, settings.max_phrase, settings.max_virtual, gaps))
     tight_gaps = settings.by_spans and (settings.tight_gaps or settings.scheme == Scheme.samt)
     flags = settings.unary, settings.minimal, settings.tight, tight_gaps, settings.once_per_pair
-    return np.array([(*sizes, TASK_ROWS, *flags, settings.scheme == Scheme.hiero)], _LIMITS)
+    is_hiero = settings.scheme == Scheme.hiero
+    return np.array([(*sizes, TASK_ROWS, *flags, is_hiero, labels_only)], _LIMITS)
 
 
 @in_place
 def _fill(
-    batch: Batch, room: _Room, source: Half, target: Half, links: Rows, rows: np.ndarray
+    batch: Batch, room: Room, source: Half, target: Half, links: Rows, rows: np.ndarray
 ) -> tuple[int, bool]:
     """Take sentence pairs until the batch is full or one goes past a limit. Say how many fitted."""
     budget, rules, labels = room.budget[0], batch.rules.ledger, batch.labels
@@ -128,14 +139,15 @@ def _fill(
         budget.last_byte = size + MAX_BYTES
         rules.occasion[0] = row + 1 if room.limits[0].once else 0
         own = links.values[links.offsets[row] : links.offsets[row + 1]]
-        count = _pair_up(room, source, target, own, row)
+        count = pair_up(room, source, target, own, row)
         if count == NONE or not _list_pair(batch, room, source, target, own, count):
             return taken, False
     return len(rows), True
 
 
 @in_place
-def _pair_up(room: _Room, source: Half, target: Half, links: np.ndarray, row: int) -> int:
+def pair_up(room: Room, source: Half, target: Half, links: np.ndarray, row: int) -> int:
+    """Fill `room.partners` for one sentence pair. Return how many there are, or NONE."""
     limits = room.limits[0]
     begin(source.side, source.sentences, row, links, 0)
     begin(target.side, target.sentences, row, links, 1)
@@ -162,7 +174,7 @@ def _pair_up(room: _Room, source: Half, target: Half, links: np.ndarray, row: in
 
 @in_place
 def _list_pair(
-    batch: Batch, room: _Room, source: Half, target: Half, links: np.ndarray, count: int
+    batch: Batch, room: Room, source: Half, target: Half, links: np.ndarray, count: int
 ) -> bool:
     """Return whether the pair kept within the limits."""
     budget, limits, labels = room.budget[0], room.limits[0], batch.labels
@@ -175,6 +187,10 @@ def _list_pair(
             offsets, out = labels.text
             at, batch.label_uses[label] = np.int64(offsets[label]), 0
             offsets[label + 1] = put_labels(out, at, source.side, target.side, left)
+        if limits.labels_only:
+            if written(labels) > budget.last_byte:
+                return False
+            continue
         if left.start != room.partners[first].start:
             first = number
         below = room.below[: _find_below(room, kinds, room.partners[first:count], left)]
@@ -196,7 +212,7 @@ def _list_pair(
 
 
 @inlined
-def _find_below(room: _Room, kinds: tuple[int, int], pairs: np.ndarray, left: Struct) -> int:
+def _find_below(room: Room, kinds: tuple[int, int], pairs: np.ndarray, left: Struct) -> int:
     count = 0
     for number in range(len(pairs)):
         pair = pairs[number]
@@ -231,7 +247,7 @@ def _count_fewest(fewest: np.ndarray, left: Struct, below: np.ndarray) -> None:
 
 
 @inlined
-def _advance(room: _Room, left: Struct, below: np.ndarray, depth: int) -> int:
+def _advance(room: Room, left: Struct, below: np.ndarray, depth: int) -> int:
     """Go on to the next set of gaps, and return its size. NONE means that there is no other."""
     limits, gaps, choices = room.limits[0], room.gaps, room.choices
     choices[0].number, choices[0].symbols = NONE, 0

@@ -6,6 +6,9 @@ from typing import NamedTuple
 #: Stand for `(` and `)` inside the words of a tree that we write. They are Unicode noncharacters,
 #: which are reserved for such use, so no word is mistaken for another.
 OPEN, CLOSE = "\ufdd0", "\ufdd1"
+#: In a tree that we write, what follows this in a label names a subtype. A label that is made of
+#: several nodes, such as `D+A`, leaves that out.
+SUBTYPE = "\ufdd2"
 #: The most words in a sentence.
 MAX_WORDS = 1000
 

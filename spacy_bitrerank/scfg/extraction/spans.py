@@ -4,13 +4,17 @@ A span qualifies if it has links and the words that they reach are linked to not
 Spans are chained by their first word, each before those that lie below it.
 """
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
+from ..index import ABSENT, find_sorted
 from ..kernels import Struct, in_place
-from ..strings import SPACE, hash_bytes, put, put_byte
-from .records import MAX_WORDS
+from ..rows import Rows
+from ..strings import SPACE, as_bytes, hash_all, hash_bytes, put, put_byte
+from .records import MAX_WORDS, SUBTYPE
 from .sentences import MAX_NODES, Sentences
 
 #: Which spans a side has: any, labelled X; its tree's nodes; or any, labelled from the tree.
@@ -19,11 +23,12 @@ NONE = -1
 MAX_SPANS = 50 * MAX_WORDS
 _X, _PLUS, _SLASH, _BACKSLASH = b"X+/\\"
 _LABEL_BYTES = 10**7
+_MARK = tuple(SUBTYPE.encode())
 
-#: `low` to `high` are the words that its links reach.
+#: `low` to `high` are the words that its links reach. `node` is set if it is one of the tree.
 SPAN = np.dtype(
     [(name, np.int32) for name in ("start", "stop", "low", "high", "label", "label_end", "next")]
-    + [("hash", np.uint64)],
+    + [("node", np.int32), ("hash", np.uint64)],
     align=True,
 )
 #: One for each word and one for the end. `before` counts the links of earlier words. `span` and
@@ -43,9 +48,16 @@ class Side(NamedTuple):
     #: Labels, each with a space after it.
     labels: np.ndarray
     next_nodes: np.ndarray
+    #: The sorted hashes of the labels that are to be replaced, and what replaces each.
+    old_labels: np.ndarray
+    new_labels: Rows
 
 
-def new_side(kind: int) -> Side:
+def new_side(kind: int, renames: Mapping[str, str]) -> Side:
+    offsets, text = as_bytes(pa.array(list(renames), pa.string()))
+    hashes = np.empty(len(renames), np.uint64)
+    hash_all(text, offsets[:-1], offsets[1:], hashes)
+    order = np.argsort(hashes)
     state = np.zeros(1, STATE)
     state["kind"] = kind
     return Side(
@@ -54,6 +66,8 @@ def new_side(kind: int) -> Side:
         np.empty(MAX_SPANS, SPAN),
         np.empty(_LABEL_BYTES, np.uint8),
         np.empty(MAX_NODES, np.int32),
+        hashes[order],
+        as_bytes(pa.array(list(renames.values()), pa.string()).take(order)),
     )
 
 
@@ -87,6 +101,7 @@ def add_nodes(side: Side, other: Side, nodes: np.ndarray, chars: np.ndarray, vir
         if virtual > 1 and first < number:
             _add_virtual(side, other, nodes, chars, number, virtual)
         if _add(side, other, node.start, node.stop):
+            side.spans[side.state[0].spans - 1].node = number
             _append_label(side, chars, node, SPACE)
 
 
@@ -211,7 +226,7 @@ def _add(side: Side, other: Side, start: int, stop: int) -> bool:
         return False
     span = side.spans[state.spans]
     span.start, span.stop, span.low, span.high, span.label = start, stop, low, high, state.bytes
-    span.next, places[start].span = places[start].span, state.spans
+    span.node, span.next, places[start].span = NONE, places[start].span, state.spans
     state.spans += 1
     return True
 
@@ -220,7 +235,15 @@ def _add(side: Side, other: Side, start: int, stop: int) -> bool:
 def _append_label(side: Side, chars: np.ndarray, node: Struct, sign: int) -> None:
     state = side.state[0]
     if state.bytes + node.label_end - node.label + 3 * MAX_SPANS < len(side.labels):
-        state.bytes = put(side.labels, state.bytes, chars, node.label, node.label_end)
+        is_alone = sign == SPACE and state.bytes == side.spans[state.spans - 1].label
+        mark = node.label
+        while mark < node.label_end and not (
+            chars[mark] == _MARK[0] and chars[mark + 1] == _MARK[1] and chars[mark + 2] == _MARK[2]
+        ):
+            mark += 1
+        state.bytes = put(side.labels, state.bytes, chars, node.label, mark)
+        if is_alone and mark < node.label_end:
+            state.bytes = put(side.labels, state.bytes, chars, mark + len(_MARK), node.label_end)
         _end_label(side, sign)
     else:
         state.overflow = 1
@@ -236,5 +259,13 @@ def _label_x(side: Side) -> None:
 def _end_label(side: Side, sign: int) -> None:
     state = side.state[0]
     span = side.spans[state.spans - 1]
+    if sign == SPACE and len(side.old_labels):
+        found = find_sorted(side.old_labels, hash_bytes(side.labels, span.label, state.bytes))
+        if found != ABSENT:
+            offsets, text = side.new_labels
+            if span.label + offsets[found + 1] - offsets[found] + 3 * MAX_SPANS < len(side.labels):
+                state.bytes = put(side.labels, span.label, text, offsets[found], offsets[found + 1])
+            else:
+                state.overflow = 1
     span.label_end = state.bytes = put_byte(side.labels, state.bytes, sign)
     span.hash = hash_bytes(side.labels, span.label, span.label_end)

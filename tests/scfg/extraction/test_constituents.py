@@ -61,7 +61,7 @@ def test_constituents_are_the_subtrees_once_crossing_arcs_are_lifted(heads):
     phrases = {f"T{word}_P": span for word, span in spans.items() if span[1:]}
     for tree, own in [
         (bracketed(words, tags, heads), phrases),
-        (bracketed(words, tags, heads, relations=words), spans),
+        (bracketed(words, tags, heads, words, "relation"), spans),
     ]:
         assert nodes(tree) == common | own
         assert [found for label, found in nodes(tree).items() if label in tags] == [

@@ -63,7 +63,7 @@ def test_tags_can_be_kept():
 
 @given(st.lists(st.text("()[\\aé-|", min_size=1, max_size=4), min_size=1, max_size=5))
 def test_a_converted_tree_gives_back_any_words(words):
-    tree = bracketed(words, ["NOUN"] * len(words), [0] * len(words), None)
+    tree = bracketed(words, ["NOUN"] * len(words), [0] * len(words))
     assert read(tree)[0] == " ".join(words)
 
 

@@ -1,0 +1,83 @@
+"""A checked part of a corpus, with all that says how its spans are labelled."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from ...errors import BitrerankError
+from ..jobs import Job
+from ..rows import Rows
+from ..table import RENAMES_FILE, RuleTable, as_tsv, read_part
+from .corpus import Reading
+from .instances import side_kind
+from .lexical import word_weights
+from .links import read_links
+from .settings import Settings
+from .spans import new_side
+from .spelling import Half
+
+SIDES = "source", "target"
+#: For each side, the labels of spans that are replaced, and by what.
+Renames = Sequence[dict[str, str]]
+
+
+class Loaded(NamedTuple):
+    table: pa.Table
+    halves: list[Half]
+    links: Rows
+
+
+class Part(NamedTuple):
+    path: Path
+    reading: Reading
+    settings: Settings
+    #: `Renames`, as JSON.
+    renames_file: Path | None = None
+
+    @property
+    def labelled(self) -> tuple[bool, bool]:
+        return self.settings.labelled(*self.reading.trees)
+
+    def renames(self) -> Renames:
+        found = json.loads(self.renames_file.read_bytes()) if self.renames_file else [{}, {}]
+        return [own if labelled else {} for own, labelled in zip(found, self.labelled, strict=True)]
+
+    def load(self, words: Path | None = None) -> Loaded:
+        """Words have lexical weights only if the tally of `words` is given."""
+        table = read_part(self.path)
+        sentences = self.reading.sentences(table, self.settings.keep_tags)
+        links = read_links(table["links"], str(self.path), table["pair"].to_numpy())
+        weights = [np.zeros(0)] * 2
+        if words:
+            weights = word_weights(sentences[0].words, sentences[1].words, links, words)
+        kinds = (side_kind(self.settings, each) for each in self.labelled)
+        sides = map(new_side, kinds, self.renames())
+        return Loaded(table, list(map(Half, sentences, weights, sides)), links)
+
+
+def renamed(job: Job, parts: Sequence[Part], renames: Renames) -> list[Part]:
+    changed = [{old: new for old, new in sorted(own.items()) if old != new} for own in renames]
+    file = job.store(json.dumps(changed).encode()) if any(changed) else None
+    return [part._replace(renames_file=file) for part in parts]
+
+
+def renames_note(renames: Renames) -> dict[str, str]:
+    rows = [(side, *row) for side, own in zip(SIDES, renames, strict=True) for row in own.items()]
+    return {RENAMES_FILE: as_tsv([("side", "label", "becomes"), *rows])} if rows else {}
+
+
+def kept_renames(grammar: RuleTable) -> Renames:
+    found: dict[str, dict[str, str]] = {side: {} for side in SIDES}
+    rows = grammar.listed(RENAMES_FILE, 3) if grammar.about.get("renames") else []
+    for line, (side, old, new) in enumerate(rows, 2):
+        if side not in found or not new.isprintable() or " " in new:
+            raise BitrerankError(
+                f"{grammar.path / RENAMES_FILE}, line {line}: write source or target, a label, and "
+                "what it becomes, with tabs between and no spaces."
+            )
+        found[side][old] = new
+    return list(found.values())

@@ -1,0 +1,1 @@
+"""Measuring and improving the labels of a grammar."""
