@@ -22,9 +22,6 @@ def correct(
     smoothing: float = typer.Option(
         Correcting.smoothing, help="What is taken from each rule's count."
     ),
-    context: float = typer.Option(
-        Correcting.context, help="From 0 to 1, the weight of how usual a rule's gap labels are."
-    ),
     trust: float = typer.Option(
         Correcting.trust, help="How many times better than the parser's label another must score."
     ),
@@ -34,7 +31,7 @@ def correct(
     scheduler: str | None = SCHEDULER,
 ) -> None:
     """Repair the labels that the whole corpus contradicts, and extract again."""
-    step = Correcting(smoothing, context, trust, max_rounds)
+    step = Correcting(smoothing, trust, max_rounds)
     _run(grammar, output, step, resources(workers, memory, scheduler))
 
 
@@ -100,7 +97,7 @@ def _run(grammar: Path, output: Path, step: Step, where: "Resources") -> None:
 def _corrected(record: dict[str, Any]) -> Iterator[str]:
     rounds = record["rounds"]
     yield (
-        f"Corrected {record['changed']:,} of {record['nodes']:,} aligned nodes in {len(rounds)} "
+        f"Corrected {record['changed']:,} of {record['nodes']:,} nodes in {len(rounds)} "
         f"round{'s' * (len(rounds) > 1)}."
         + f" The last still changed {rounds[-1]:,}: raise --max-rounds."
         * bool(rounds[-1])

@@ -9,7 +9,7 @@ import pyarrow as pa
 import typer
 
 from ..errors import report_without_traceback
-from ..scfg.extraction.extractor import reopen
+from ..scfg.extraction.extractor import Checked, reopen
 from ..scfg.extraction.parts import Part
 from ..scfg.jobs import Job
 from ..scfg.labels.contests import fillers_of
@@ -36,9 +36,10 @@ class Tally(NamedTuple):
 
 
 def trial(
-    job: Job, parts: Sequence[Part], settings: Correcting, rate: float = RATE, seed: int = 0
+    job: Job, corpus: Checked, settings: Correcting, rate: float = RATE, seed: int = 0
 ) -> dict[str, Tally]:
     """A wrong label is that of another node of the same kind: a word's, or a phrase's."""
+    parts = corpus.parts
     sides, random = read_inventories(take_inventory(job, parts)), np.random.default_rng(seed)
     used, spoilt = np.flatnonzero(parts[0].labelled).tolist(), []
     fillers, phrases = [], []
@@ -57,7 +58,7 @@ def trial(
             phrases.append(is_phrase)
         write_part(table, sink := pa.BufferOutputStream())
         spoilt.append(part._replace(path=job.store(sink.getvalue())))
-    versions = parts, spoilt, correct(job, spoilt, settings).parts
+    versions = parts, spoilt, correct(job, corpus._replace(parts=spoilt), settings).parts
     right, planted, corrected = (_labels(each, sides, used) for each in versions)
     words = np.concatenate(fillers)
     kinds = np.where(np.concatenate(phrases), 2, totals(words, np.ones(len(words))) < FREQUENT)
@@ -80,9 +81,9 @@ def main(grammars: list[Path]) -> None:
     for path in grammars:
         grammar = RuleTable(path)
         with scratch_job(grammar, None, None) as job:
-            parts = reopen(job, grammar).parts
-            for name, settings in {"default": Correcting(), "plain": Correcting(0, 0, 1)}.items():
-                tallies = trial(job, parts, settings).values()
+            corpus = reopen(job, grammar)
+            for name, settings in {"default": Correcting(), "plain": Correcting(0, 1)}.items():
+                tallies = trial(job, corpus, settings).values()
                 repaired = (
                     f"{t.repaired / max(t.planted, 1):.0%} of {t.planted:,}" for t in tallies
                 )

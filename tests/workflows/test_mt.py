@@ -163,6 +163,12 @@ def test_a_labelled_system_from_parsers(run, tmp_path, bases, segmenter, toy):
     assert len(RuleTable(tmp_path / "whole")) > len(system.grammar)
     run("mt decode s --model system -o out")
     assert (tmp_path / "out").read_text().splitlines()[0] == pairs[0][1]
+    done = run(f"{command} --segmenter {segmenter} --labels fine --relabel fine", pairs)
+    assert done.stdout.index("Collapsed") < done.stdout.index("Corrected")
+    labels = System.load(tmp_path / "system").grammar.labels
+    assert any("-" in label.source for label in labels) and len(labels) < len(system.grammar.labels)
+    found = json.loads(run("grammar stats whole --model system --test-source s --json").stdout)
+    assert found["chart"]["sentences"] == len(pairs)
 
 
 @pytest.mark.parametrize(
@@ -174,6 +180,8 @@ def test_a_labelled_system_from_parsers(run, tmp_path, bases, segmenter, toy):
         (TRAIN.replace("fr", "qq"), PAIRS, "no tokenizer ready for the language 'qq'"),
         (f"{TRAIN} --lm-text absent", PAIRS, "absent: cannot be read"),
         (f"{TRAIN} --scheme joint", PAIRS, "needs source trees"),
+        (f"{TRAIN} --relabel default", PAIRS, "no labels to improve"),
+        (f"{TRAIN} --relabel split", PAIRS, "'split' is no way to relabel"),
         (
             f"{TRAIN} --dev-source s --dev-target t",
             PAIRS,

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from ..extraction.extractor import count_labels
-from ..extraction.parts import SIDES, Part, renamed
+from ..extraction.extractor import Checked, count_labels
+from ..extraction.parts import SIDES, renamed
 from ..jobs import Job
 from ..table import DENDROGRAM_FILE, MERGES_FILE, TEXT, as_tsv, read_part
 from .dendrogram import dendrogram
@@ -36,7 +36,8 @@ class Row(NamedTuple):
     applied: bool
 
 
-def collapse(job: Job, parts: Sequence[Part], settings: Collapsing) -> Outcome:
+def collapse(job: Job, corpus: Checked, settings: Collapsing) -> Outcome:
+    parts = corpus.parts
     table = pa.concat_tables(map(read_part, count_labels(job, parts)))
     nodes = table["nodes"].to_numpy()
     names, ids = zip(*(_by_frequency(table[name], nodes) for name in TEXT[:2]), strict=True)

@@ -33,7 +33,7 @@ from ..shuffle import (
 from ..strings import as_strings
 from ..tally import group
 from .derivations import Derived, derive
-from .nodes import all_nodes, read_inventories
+from .nodes import first_words, read_inventories
 
 FILLERS = "fillers.arrow"
 _BITS = 30
@@ -82,8 +82,6 @@ class Evidence(NamedTuple):
     effect: float
     #: The chance of such an effect if order does not depend on the filler.
     p: float
-    #: Pearson's statistic, less what chance gives.
-    strength: float
 
 
 class Sightings(NamedTuple):
@@ -102,9 +100,7 @@ def _code(side: int, fixed: int, first: object, second: object, which: int) -> n
 
 def fillers_of(sentences: Sentences) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """For each node a hash of its filler, where its first word is, and whether it has more."""
-    nodes = all_nodes(sentences)
-    words = sentences.words.offsets[sentences.nodes.owners()] + nodes["start"]
-    is_phrase = nodes["stop"] - nodes["start"] > 1
+    words, is_phrase = first_words(sentences)
     return _mix(sentences.words.values[words], is_phrase.astype(np.uint64)), words, is_phrase
 
 
@@ -217,5 +213,5 @@ def _evidence(
     ninth = variance / mean**2 / 9
     z = ((pearson / mean) ** (1 / 3) - 1 + ninth) / sqrt(ninth)
     rare_swaps = (swapped - swaps + swaps / size) / (straight + swapped - size + 1)
-    numbers = map(float, (rare_swaps, l1, effect, erfc(z / sqrt(2)) / 2, pearson - mean))
+    numbers = map(float, (rare_swaps, l1, effect, erfc(z / sqrt(2)) / 2))
     return Evidence(gap, int(straight), int(swapped), *numbers)

@@ -15,7 +15,7 @@ from ..extraction.spelling import Half
 from ..index import SEED, mix
 from ..kernels import in_place, inlined
 from ..rows import Rows
-from .nodes import Inventory
+from .nodes import Inventory, first_words
 
 #: One rule applied. Each comes before those that fill its gaps, and those are in source order,
 #: from `child` by `sibling`. `nodes` numbers its node on each side, if that has labels. `places`
@@ -27,6 +27,7 @@ STEP = np.dtype(
     + [("shapes", np.uint64, 2), ("shape", np.uint64)],
 )
 _GAP = np.uint64(1)
+_mix = mix.py_func  # type: ignore[attr-defined]
 
 
 class Derived(NamedTuple):
@@ -49,6 +50,29 @@ def derive(part: Part, inventories: Sequence[Inventory]) -> Derived:
         sentences = loaded.halves[side].sentences
         labels[:, side] = inventories[side].of(sentences)[steps["nodes"][:, side]]
     return Derived(loaded, steps, labels)
+
+
+def with_lone_words(derived: Derived, part: Part, inventories: Sequence[Inventory]) -> Derived:
+    """Add a step for the tag of each word that has no partner. Its other label is past the last."""
+    steps, labels = [derived.steps], [derived.labels]
+    for side in np.flatnonzero(part.labelled).tolist():
+        sentences = derived.loaded.halves[side].sentences
+        words, is_phrase = first_words(sentences)
+        is_lone = ~is_phrase & (np.diff(words, prepend=-1) != 0)
+        is_lone[derived.steps["nodes"][:, side]] = False
+        nodes = np.flatnonzero(is_lone)
+        lone = np.zeros(len(nodes), STEP)
+        lone["parent"] = lone["child"] = lone["sibling"] = NONE
+        lone["nodes"][:, side] = nodes
+        empty = _mix(np.full((len(nodes), 2), SEED), np.arange(2, dtype=np.uint64))
+        lone["shapes"] = empty
+        lone["shapes"][:, side] = _mix(empty[:, side], sentences.words.values[words[nodes]])
+        lone["shape"] = _mix(*lone["shapes"].T)
+        own = np.full((len(nodes), 2), len(inventories[1 - side].names))
+        own[:, side] = inventories[side].of(sentences)[nodes]
+        steps.append(lone)
+        labels.append(own)
+    return Derived(derived.loaded, np.concatenate(steps), np.concatenate(labels))
 
 
 @in_place

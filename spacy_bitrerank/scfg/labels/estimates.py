@@ -15,7 +15,7 @@ from ..tally import group
 
 #: A context's first entry has no label, and its `share` is what discounting has left over. The
 #: others are its labels, the commonest first.
-ENTRY = np.dtype([("label", np.int64), ("share", np.float32), ("count", np.float32)])
+ENTRY = np.dtype([("label", np.int64), ("share", np.float32)])
 _KEYS, _ENTRIES = "keys", "entries"
 _mix = mix.py_func  # type: ignore[attr-defined]
 
@@ -27,7 +27,7 @@ class Estimates(NamedTuple):
 
 
 def as_run(contexts: np.ndarray, labels: np.ndarray, counts: np.ndarray | None = None) -> pa.Table:
-    """One row for each context and label. A negative label is counted, but gets no entry."""
+    """One row for each context and label."""
     ids, firsts = group(_mix(contexts, labels.view(np.uint64)))
     order = stable_order(contexts[firsts])
     rows, sums = firsts[order], np.bincount(ids, counts, len(firsts))[order]
@@ -55,14 +55,13 @@ def _estimate(folder: Path, share: Share, discount: float) -> None:
     ids, firsts = group(contexts)
     kept = np.maximum(counts - discount, 0)
     totals = np.bincount(ids, counts)
-    heads, rows = np.flatnonzero(totals > discount), np.flatnonzero((kept > 0) & (labels >= 0))
+    rows, left_over = np.flatnonzero(kept), 1 - np.bincount(ids, kept) / totals
+    heads = np.unique(ids[rows])
     entries = np.empty(len(heads) + len(rows), ENTRY)
     entries["label"] = np.append(np.full(len(heads), -1), labels[rows])
-    entries["count"] = np.append(totals[heads], counts[rows])
-    left_over = 1 - np.bincount(ids, kept) / totals
     entries["share"] = np.append(left_over[heads], kept[rows] / totals[ids[rows]])
     keys = np.append(contexts[firsts[heads]], contexts[rows])
-    order = np.lexsort((entries["label"], -entries["count"], keys))
+    order = np.lexsort((entries["label"], -entries["share"], entries["label"] >= 0, keys))
     keys[order].tofile(folder / _KEYS)
     entries[order].tofile(folder / _ENTRIES)
 

@@ -53,6 +53,13 @@ def all_nodes(sentences: Sentences) -> np.ndarray:
     return sentences.nodes.values[: sentences.nodes.offsets[-1]]
 
 
+def first_words(sentences: Sentences) -> tuple[np.ndarray, np.ndarray]:
+    """For each node where its first word is among all, and whether it has more."""
+    nodes = all_nodes(sentences)
+    words = sentences.words.offsets[sentences.nodes.owners()] + nodes["start"]
+    return words, nodes["stop"] - nodes["start"] > 1
+
+
 def spelt_labels(sentences: Sentences) -> tuple[list[str], np.ndarray]:
     """The distinct labels as the trees spell them, and which each node has."""
     nodes, text = all_nodes(sentences), sentences.text.values

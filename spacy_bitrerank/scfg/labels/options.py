@@ -53,18 +53,16 @@ class Refining:
 
 @dataclass(frozen=True)
 class Correcting:
-    """With 0, 0 and 1 for the first three, a labelling scores the plain product of its rules."""
+    """With no smoothing and a trust of 1, a labelling scores the plain product of its rules."""
 
     #: What is taken from each rule's count, and shared out by what each side alone suggests.
     smoothing: float = 1.0
-    #: The weight of how usual a rule's gap labels are.
-    context: float = 1.0
     #: How many times better than the parser's label another must score.
-    trust: float = 20.0
+    trust: float = 100.0
     max_rounds: int = 50
 
     def __post_init__(self) -> None:
-        _check(self, smoothing=(0, None), context=(0, 1), trust=(1, None), max_rounds=(1, None))
+        _check(self, smoothing=(0, None), trust=(1, None), max_rounds=(1, None))
 
 
 DEFAULT_KEEP = 0.8

@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ..extraction.extractor import Checked
 from ..extraction.parts import SIDES, Part, renamed
 from ..extraction.records import SUBTYPE
 from ..extraction.scoring import PART
@@ -48,7 +49,8 @@ class _Split(NamedTuple):
     both: list[int]
 
 
-def refine(job: Job, parts: Sequence[Part], settings: Refining) -> Outcome:
+def refine(job: Job, corpus: Checked, settings: Refining) -> Outcome:
+    parts = corpus.parts
     inventory = take_inventory(job, parts)
     sides, renames = read_inventories(inventory), parts[0].renames()
     evidence, files = weigh_contests(job, parts, inventory)
@@ -77,7 +79,7 @@ def refine(job: Job, parts: Sequence[Part], settings: Refining) -> Outcome:
         stored = job.store(json.dumps(splits).encode())
         done = job.run("Refining", _mark, [(part, inventory, stored) for part in parts])
         parts = [p._replace(path=task.folder / PART) for p, task in zip(parts, done, strict=True)]
-    ranked = sorted(evidence, key=lambda each: (each.gap not in made, -each.strength))
+    ranked = sorted(evidence, key=lambda each: (each.gap not in made, _importance(each)))
     described = [_describe(each, sides, *made.get(each.gap, ("", ""))) for each in ranked]
     notes = {
         SPLITS_FILE: as_tsv([_SPLIT_COLUMNS, *described]),
@@ -89,15 +91,25 @@ def refine(job: Job, parts: Sequence[Part], settings: Refining) -> Outcome:
 
 
 def choose(evidence: Sequence[Evidence], settings: Refining) -> list[Evidence]:
-    """For each label its strongest significant gap, unless the contest's other gap does better."""
+    """A label is judged by the contest in which its rarer order is commonest.
+
+    It is split if its fillers settle that order, and do so better than those of the other gap.
+    """
     effects = {each.gap: each.effect for each in evidence}
-    chosen: dict[tuple[int, int], Evidence] = {}
-    for each in sorted(evidence, key=lambda each: -each.strength):
-        rival = effects.get(each.gap._replace(which=1 - each.gap.which), 0.0)
-        is_significant = each.p * len(evidence) < settings.significance
-        if is_significant and each.effect >= max(settings.min_effect, rival):
-            chosen.setdefault((each.gap.side, each.gap.label), each)
-    return list(chosen.values())
+    main: dict[tuple[int, int], Evidence] = {}
+    for each in sorted(evidence, key=_importance):
+        main.setdefault((each.gap.side, each.gap.label), each)
+    return [
+        each
+        for each in main.values()
+        if each.p * len(main) < settings.significance
+        and each.effect >= settings.min_effect
+        and each.effect >= effects.get(each.gap._replace(which=1 - each.gap.which), 0.0)
+    ]
+
+
+def _importance(evidence: Evidence) -> tuple[int, float]:
+    return -min(evidence.straight, evidence.swapped), -evidence.effect
 
 
 def _new_suffix(stems: Sequence[str], inventory: Inventory, renames: dict[str, str]) -> str:

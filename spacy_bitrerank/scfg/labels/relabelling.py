@@ -16,7 +16,7 @@ from .nodes import Outcome
 from .options import STEPS, Collapsing, Correcting, Refining, Step
 from .refining import refine
 
-_FUNCTIONS: dict[type[Step], Callable[[Job, Any, Any], Outcome]] = {
+_FUNCTIONS: dict[type[Step], Callable[[Job, Checked, Any], Outcome]] = {
     Correcting: correct,
     Collapsing: collapse,
     Refining: refine,
@@ -39,7 +39,7 @@ def check_steps(steps: Sequence[Step], labelled: Sequence[bool]) -> None:
 def improve(job: Job, corpus: Checked, steps: Sequence[Step]) -> Checked:
     check_steps(steps, corpus.parts[0].labelled)
     for step in steps:
-        parts, record, notes = _FUNCTIONS[type(step)](job, corpus.parts, step)
+        parts, record, notes = _FUNCTIONS[type(step)](job, corpus, step)
         record = {"step": _NAMES[type(step)], "settings": asdict(step), **record}
         corpus = corpus._replace(
             parts=parts, relabelling=(*corpus.relabelling, record), notes={**corpus.notes, **notes}

@@ -2,8 +2,8 @@
 
 A label here is a pair, as the number `source * width + target`. A rule scores P(left side | right
 side), discounted towards the product of what each side alone says of its label, and that towards no
-preference. Two more factors keep right labels from being levelled to the commonest: how much more
-often than by chance its gaps have these labels, and a cost for each label that is not the parser's.
+preference. A cost for each label that is not the parser's keeps a word's rarer uses from being
+levelled to its commonest.
 """
 
 from typing import NamedTuple
@@ -14,24 +14,18 @@ from ..extraction.spans import NONE
 from ..index import ABSENT, GOLDEN, find_sorted, mix
 from ..kernels import Struct, in_place, inlined
 from .estimates import Estimates
-from .options import Correcting
 
 #: The labels kept for a node, and the most choices of labels that are tried for a rule's gaps.
 _SLOTS, _MAX_CHOICES = 4, 32
 #: How many of a context's commonest labels are tried.
 _TRIED = 3
 #: A label is dropped if its log score is this much below the best of its node.
-_BEAM = 9.0
+_BEAM = 14.0
 #: A change must gain more than rounding could.
 _TIE = 1e-9
-_SHAPE, _LABEL = np.uint64(2), np.uint64(3)
-#: The rows that `count` writes for each step.
-COUNTS_PER_STEP = 5
 
-#: `choice` numbers the slots of its gaps, and `chance` is the log of its label's frequency.
-_SLOT = np.dtype(
-    [("label", np.int64), ("choice", np.int64), ("score", np.float64), ("chance", np.float64)]
-)
+#: `choice` numbers the slots of its gaps.
+_SLOT = np.dtype([("label", np.int64), ("choice", np.int64), ("score", np.float64)])
 #: `before` is the log score of the subtree as it was, and `after` as it is chosen to be.
 _NODE = np.dtype(
     [("slots", np.int64), ("chosen", np.int64), ("before", np.float64), ("after", np.float64)]
@@ -40,12 +34,9 @@ _NODE = np.dtype(
 
 class Model(NamedTuple):
     estimates: Estimates
-    #: How many labels each side has, and how many steps the corpus has.
+    #: How many labels each side has.
     height: int
     width: int
-    steps: int
-    smoothing: float
-    context: float
     #: The log of `Correcting.trust`.
     cost: float
 
@@ -59,14 +50,9 @@ class _Chart(NamedTuple):
     slots: np.ndarray
 
 
-def new_model(estimates: Estimates, sizes: list[int], steps: int, settings: Correcting) -> Model:
-    numbers = float(settings.smoothing), float(settings.context), float(np.log(settings.trust))
-    return Model(estimates, sizes[0], sizes[1], steps, *numbers)
-
-
 def count(steps: np.ndarray, labels: np.ndarray, width: int) -> tuple[np.ndarray, np.ndarray]:
-    """Contexts, and the label that is found in each."""
-    contexts = np.empty((len(steps), COUNTS_PER_STEP), np.uint64)
+    """Each step's right side and its two halves, with the label that is found in each."""
+    contexts = np.empty((len(steps), 3), np.uint64)
     outcomes = np.empty(contexts.shape, np.int64)
     _count(steps, labels, width, contexts, outcomes)
     return contexts.ravel(), outcomes.ravel()
@@ -111,11 +97,6 @@ def _count(
         context, outcome = contexts[number], outcomes[number]
         context[0], context[1], context[2] = keys
         outcome[0], outcome[1], outcome[2] = label, label // width, label % width
-        context[3], outcome[3] = mix(_LABEL, np.uint64(label)), -1
-        # Only a shape with gaps is asked about, so the others share one row.
-        has_gaps = step.child != NONE
-        context[4] = mix(_SHAPE, step.shape) if has_gaps else _SHAPE
-        outcome[4] = ~np.int64(keys[0] >> np.uint64(1)) if has_gaps else -1
 
 
 @in_place
@@ -127,7 +108,7 @@ def _search(model: Model, chart: _Chart) -> None:
         first.choice = 0
         for choice in range(_limit_choices(chart, number)):
             _try_choice(model, chart, number, choice)
-        _close(model, chart, number)
+        _drop_hopeless(nodes[number], slots[number])
     for number in range(len(steps)):
         node, child = nodes[number], steps[number].child
         if steps[number].parent == NONE:
@@ -157,19 +138,16 @@ def _limit_choices(chart: _Chart, number: int) -> int:
 def _try_choice(model: Model, chart: _Chart, number: int, choice: int) -> None:
     step, known, width = chart.steps[number], model.estimates.keys, model.width
     keys, child, rest = (step.shape, step.shapes[0], step.shapes[1]), step.child, choice
-    inside = before = chance = 0.0
+    inside = before = 0.0
     while child != NONE:
         rest, which = divmod(rest, chart.nodes[child].slots)
         slot = chart.slots[child, which]
         keys = _with_gap(keys, chart.steps[child], slot.label, width)
-        inside, chance = inside + slot.score, chance + slot.chance
-        before, child = before + chart.nodes[child].before, chart.steps[child].sibling
+        inside, before = inside + slot.score, before + chart.nodes[child].before
+        child = chart.steps[child].sibling
     rows = find_sorted(known, keys[0]), find_sorted(known, keys[1]), find_sorted(known, keys[2])
-    usual = 0.0
-    if model.context and step.child != NONE:
-        usual = model.context * _usualness(model, step, rows[0], chance)
     present = chart.labels[number]
-    score = usual + _score(model, rows, present, chart.given[number])
+    score = _score(model, rows, present, chart.given[number])
     _offer(chart, number, present, choice, inside + score)
     if not choice:
         chart.nodes[number].before = before + score
@@ -180,7 +158,7 @@ def _try_choice(model: Model, chart: _Chart, number: int, choice: int) -> None:
             if label == ABSENT:
                 break
             if label != present:
-                score = usual + _score(model, rows, label, chart.given[number])
+                score = _score(model, rows, label, chart.given[number])
                 _offer(chart, number, label, choice, inside + score)
 
 
@@ -221,20 +199,6 @@ def _score(model: Model, rows: tuple[int, int, int], label: int, given: int) -> 
 
 
 @inlined
-def _usualness(model: Model, step: Struct, row: int, chance: float) -> float:
-    """The log of how much likelier than by chance a shape's gaps have the labels of `row`."""
-    keys, entries = model.estimates
-    shape = find_sorted(keys, mix(_SHAPE, step.shape))
-    if shape == ABSENT:
-        return 0.0
-    unseen = np.log(np.float64(entries[shape].share))
-    if row == ABSENT:
-        return unseen
-    seen = (entries[row].count - model.smoothing) / entries[shape].count
-    return np.logaddexp(unseen, np.log(seen) - chance)
-
-
-@inlined
 def _offer(chart: _Chart, number: int, label: int, choice: int, score: float) -> None:
     node, slots, place = chart.nodes[number], chart.slots[number], 0
     while place < node.slots and slots[place].label != label:
@@ -250,12 +214,8 @@ def _offer(chart: _Chart, number: int, label: int, choice: int, score: float) ->
 
 
 @inlined
-def _close(model: Model, chart: _Chart, number: int) -> None:
-    node, slots, (keys, entries) = chart.nodes[number], chart.slots[number], model.estimates
+def _drop_hopeless(node: Struct, slots: np.ndarray) -> None:
     while node.slots > 1 and slots[node.slots - 1].score + _BEAM < max(
         slots[0].score, slots[1].score
     ):
         node.slots -= 1
-    for place in range(node.slots):
-        row = find_sorted(keys, mix(_LABEL, np.uint64(slots[place].label)))
-        slots[place].chance = np.log((1.0 if row == ABSENT else entries[row].count) / model.steps)

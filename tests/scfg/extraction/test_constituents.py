@@ -69,6 +69,11 @@ def test_constituents_are_the_subtrees_once_crossing_arcs_are_lifted(heads):
         ]
 
 
+def test_fine_labels_add_the_relation():
+    tree = bracketed("abc", ["DET", "NOUN", "VERB"], [1, 2, 2], ["det", "nsubj", "root"], "fine")
+    assert tree == "(VP-root (NP-nsubj (DET-det a) (NOUN-head b)) (VERB-head c))"
+
+
 def test_a_crossing_arc_is_lifted():
     words, tags = ["a", "talk", "began", "on", "it"], ["DET", "NOUN", "VERB", "ADP", "PRON"]
     assert bracketed(words, tags, [1, 2, 2, 4, 1]) == (
