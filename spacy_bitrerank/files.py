@@ -1,5 +1,6 @@
 """Reading users' text files, and writing outputs that are either whole or absent."""
 
+import codecs
 import gzip
 import re
 import shutil
@@ -8,6 +9,7 @@ import tempfile
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
 from functools import partial
 from pathlib import Path
 from typing import Any, TextIO
@@ -15,6 +17,7 @@ from typing import Any, TextIO
 from .errors import BitrerankError
 
 STANDARD_STREAM = "-"
+_ENCODING = ContextVar("encoding", default="utf-8")
 _PLAIN_WORD, _UNBROKEN_WORD = re.compile(r"[^ \t]+"), re.compile(r"[\S\u00a0\u2007\u202f]+")
 
 
@@ -33,10 +36,35 @@ def display_name(path: str | Path) -> str:
     return "standard input" if str(path) == STANDARD_STREAM else str(path)
 
 
-def read_lines(path: str | Path) -> Iterator[str]:
-    """Yield the lines of a UTF-8 file without their endings. `-` is standard input."""
+@contextmanager
+def input_encoding(name: str) -> Iterator[None]:
+    """Read users' text files and standard input in this encoding, within the block."""
+    token = _ENCODING.set(_codec(name))
+    try:
+        yield
+    finally:
+        _ENCODING.reset(token)
+
+
+def _codec(name: str) -> str:
+    try:
+        "".encode(name)
+    except (LookupError, ValueError) as error:
+        raise BitrerankError(
+            f"{name!r} is not a text encoding. Name one such as utf-8, gbk, big5 or utf-16."
+        ) from error
+    return codecs.lookup(name).name
+
+
+def read_lines(path: str | Path, encoding: str | None = None) -> Iterator[str]:
+    """Yield the lines of a text file without their endings. `-` is standard input."""
+    return _lines(path, _codec(encoding or _ENCODING.get()))
+
+
+def _lines(path: str | Path, encoding: str) -> Iterator[str]:
     name = display_name(path)
-    text: dict[str, Any] = {"encoding": "utf-8-sig", "errors": "surrogateescape"}
+    codec = "utf-8-sig" if encoding == "utf-8" else encoding
+    text: dict[str, Any] = {"encoding": codec, "errors": "surrogateescape"}
     try:
         with ExitStack() as stack:
             if str(path) == STANDARD_STREAM:
@@ -47,7 +75,8 @@ def read_lines(path: str | Path) -> Iterator[str]:
             for number, line in enumerate(stack.enter_context(stream), 1):
                 if not _is_text(line):
                     raise BitrerankError(
-                        f"{name}, line {number}: this is not UTF-8 text. Save the file as UTF-8."
+                        f"{name}, line {number}: this is not {encoding.upper()} text. "
+                        "Save the file as UTF-8, or name its encoding with --encoding."
                     )
                 yield line.removesuffix("\n")
     except (OSError, EOFError, zlib.error) as error:

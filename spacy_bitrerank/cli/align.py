@@ -8,6 +8,7 @@ import typer
 from ..errors import BitrerankError
 from ..files import STANDARD_STREAM, write_text
 from ..scfg.link_methods import AGREEMENT, ALIGNER_METHODS
+from .encoding import ENCODING
 from .progress import progress_bar
 
 
@@ -36,6 +37,7 @@ def align(
         help=f"How the two directions are combined: {', '.join(ALIGNER_METHODS)}.",
     ),
     output: Path = typer.Option(STANDARD_STREAM, "--output", "-o", help="Where to write."),
+    encoding: str = ENCODING,
 ) -> None:
     """Align words: one line of i-j links, counted from 0, for each pair of lines."""
     from ..workflows.aligning import align_files, align_files_by_encoder, link_line

@@ -12,6 +12,7 @@ import typer
 
 from ..errors import BitrerankError
 from ..files import STANDARD_STREAM, write_text
+from .encoding import ENCODING
 from .resources import WORKERS
 
 if TYPE_CHECKING:
@@ -44,6 +45,7 @@ def decode(
     ),
     workers: int | None = WORKERS,
     output: Path = typer.Option(STANDARD_STREAM, "--output", "-o", help="Where to write."),
+    encoding: str = ENCODING,
 ) -> None:
     """Translate, with one result for each line."""
     # Arrow only reads the model here, and its own allocator would keep all that it used for that.

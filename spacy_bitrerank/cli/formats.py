@@ -6,6 +6,7 @@ from typing import Literal
 import typer
 
 from ..errors import BitrerankError
+from .encoding import ENCODING
 from .progress import progress_bar
 from .resources import MEMORY, SCHEDULER, WORKERS, resources
 
@@ -42,6 +43,7 @@ def import_(
     workers: int | None = WORKERS,
     memory: str = MEMORY,
     scheduler: str | None = SCHEDULER,
+    encoding: str = ENCODING,
 ) -> None:
     """Make a grammar folder from a text grammar."""
     from ..scfg.formats import import_grammar

@@ -9,6 +9,7 @@ from ..errors import BitrerankError
 from ..scfg.extraction.constituents import Labels
 from ..scfg.extraction.settings import Scheme, Settings
 from ..scfg.link_methods import ALIGNER_METHODS
+from .encoding import ENCODING
 from .formats import export, import_
 from .progress import report_left_out
 from .prune import filter_, prune
@@ -83,6 +84,7 @@ def extract(
     workers: int | None = WORKERS,
     memory: str = MEMORY,
     scheduler: str | None = SCHEDULER,
+    encoding: str = ENCODING,
 ) -> None:
     """Extract a scored grammar from a parallel corpus. Run it again to resume."""
     from ..scfg.extraction.extractor import skipped_pairs

@@ -11,6 +11,7 @@ from ..scfg.extraction.settings import Scheme, Settings
 from ..scfg.labels.options import COMBINATIONS, steps_named
 from ..scfg.link_methods import AGREEMENT, ALIGNER_METHODS
 from .decode import decode
+from .encoding import ENCODING
 from .progress import report_left_out
 from .relabel import report_steps
 from .resources import MEMORY, SCHEDULER, WORKERS, resources
@@ -79,6 +80,7 @@ def train(
     workers: int | None = WORKERS,
     memory: str = MEMORY,
     scheduler: str | None = SCHEDULER,
+    encoding: str = ENCODING,
 ) -> None:
     """Train and tune a system from line-parallel text. Run it again to resume."""
     from ..translation.selection import Selection
@@ -134,6 +136,7 @@ def tune(
     workers: int | None = WORKERS,
     memory: str = MEMORY,
     scheduler: str | None = SCHEDULER,
+    encoding: str = ENCODING,
 ) -> None:
     """Choose a system's weights for BLEU on a dev set. Run it again to resume."""
     from ..workflows import mt

@@ -5,6 +5,7 @@ from typing import Any
 
 import typer
 
+from .encoding import ENCODING
 from .formats import FormatName
 from .resources import MEMORY, SCHEDULER, WORKERS, resources
 
@@ -44,6 +45,7 @@ def prune(
     workers: int | None = WORKERS,
     memory: str = MEMORY,
     scheduler: str | None = SCHEDULER,
+    encoding: str = ENCODING,
 ) -> None:
     """Make a smaller grammar. Methods combine, in the order below; with none, --per-source 40."""
     from ..scfg.pruning import PruneSettings, prune_grammar
@@ -74,6 +76,7 @@ def filter_(
     workers: int | None = WORKERS,
     memory: str = MEMORY,
     scheduler: str | None = SCHEDULER,
+    encoding: str = ENCODING,
 ) -> None:
     """Write the rules that match each line of a test set: grammar.0, grammar.1 and so on."""
     from ..scfg.filtering import filter_grammar

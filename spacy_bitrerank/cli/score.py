@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import typer
 
 from ..files import STANDARD_STREAM, display_name
+from .encoding import ENCODING
 
 if TYPE_CHECKING:
     from ..scfg.metrics import Report, Result
@@ -34,6 +35,7 @@ def score(
     resamples: int = typer.Option(1000, help="The number of bootstrap resamples."),
     seed: int = typer.Option(12345, help="Their seed. The default is sacrebleu's."),
     as_json: bool = typer.Option(False, "--json", help="Print JSON in place of a table."),
+    encoding: str = ENCODING,
 ) -> None:
     """Score translations, with 95% intervals and paired bootstrap tests."""
     from ..scfg.metrics import score_files

@@ -8,6 +8,7 @@ from typing import Any
 import typer
 
 from ..errors import BitrerankError
+from .encoding import ENCODING
 from .resources import MEMORY, WORKERS, resources
 
 _LOWER, _HIGHER = "lower", "higher"
@@ -42,6 +43,7 @@ def stats(
     scratch: Path | None = typer.Option(
         None, metavar="FOLDER", help="Where temporary files go. By default, where the system's do."
     ),
+    encoding: str = ENCODING,
 ) -> None:
     """Measure the labels: spurious ambiguity, rule sparsity and reordering precision."""
     if test_source is None and (test_target or model or tokenized):

@@ -10,6 +10,7 @@ import typer
 from ..errors import BitrerankError
 from ..files import STANDARD_STREAM, write_text
 from ..scfg.extraction.constituents import FAILED, Labels, penn_brackets
+from .encoding import ENCODING
 from .resources import MEMORY, SCHEDULER, WORKERS, resources
 
 
@@ -29,6 +30,7 @@ def trees(
     workers: int | None = WORKERS,
     memory: str = MEMORY,
     scheduler: str | None = SCHEDULER,
+    encoding: str = ENCODING,
 ) -> None:
     """Write one bracketed tree a line, from dependency trees or by parsing text."""
     from ..scfg.jobs import open_job
