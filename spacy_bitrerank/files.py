@@ -2,15 +2,18 @@
 
 import codecs
 import gzip
+import hashlib
+import io
 import re
 import shutil
 import sys
 import tempfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -18,6 +21,10 @@ from .errors import BitrerankError
 
 STANDARD_STREAM = "-"
 _ENCODING = ContextVar("encoding", default="utf-8")
+_GZIP_START, _BYTE_ORDER_MARK = b"\x1f\x8b", "\ufeff"
+#: Bad bytes are read as NUL, which no text has, so that the message can name their line.
+_AS_NUL = "spacy_bitrerank.nul"
+codecs.register_error(_AS_NUL, lambda error: ("\0", error.end))  # type: ignore[attr-defined]
 _PLAIN_WORD, _UNBROKEN_WORD = re.compile(r"[^ \t]+"), re.compile(r"[\S\u00a0\u2007\u202f]+")
 
 
@@ -56,47 +63,122 @@ def _codec(name: str) -> str:
     return codecs.lookup(name).name
 
 
+def check_standard_input(*paths: str | Path | None) -> None:
+    if list(map(str, paths)).count(STANDARD_STREAM) > 1:
+        raise BitrerankError("Only one of the files can be standard input.")
+
+
+class _Begun(str):
+    """The name of a pipe, with all its lines, as those that have been read cannot be again."""
+
+    lines: Iterator[str]
+
+
 def read_lines(path: str | Path, encoding: str | None = None) -> Iterator[str]:
-    """Yield the lines of a text file without their endings. `-` is standard input."""
+    """The lines of a plain or gzipped file, without their endings. `-` is standard input."""
+    if isinstance(path, _Begun):
+        return path.lines
     return _lines(path, _codec(encoding or _ENCODING.get()))
 
 
+def peek(path: str | Path, comment: str) -> tuple[str, str | Path]:
+    """The first line that is neither blank nor a comment, and what to read in place of `path`."""
+    lines, seen, first = read_lines(path), [], ""
+    for line in lines:
+        seen.append(line)
+        if line.strip() and not line.lstrip().startswith(comment):
+            first = line
+            break
+    if str(path) != STANDARD_STREAM and Path(path).is_file():
+        return first, path
+    begun = _Begun(path)
+    begun.lines = chain(seen, lines)
+    return first, begun
+
+
 def _lines(path: str | Path, encoding: str) -> Iterator[str]:
-    name = display_name(path)
-    codec = "utf-8-sig" if encoding == "utf-8" else encoding
-    text: dict[str, Any] = {"encoding": codec, "errors": "surrogateescape"}
+    name, is_standard = display_name(path), str(path) == STANDARD_STREAM
     try:
-        with ExitStack() as stack:
-            if str(path) == STANDARD_STREAM:
-                stream = open(sys.stdin.fileno(), closefd=False, **text)  # noqa: SIM115
-            else:
-                opener: Any = gzip.open if Path(path).suffix.lower() == ".gz" else open
-                stream = opener(path, "rt", **text)
-            for number, line in enumerate(stack.enter_context(stream), 1):
-                if not _is_text(line):
-                    raise BitrerankError(
-                        f"{name}, line {number}: this is not {encoding.upper()} text. "
-                        "Save the file as UTF-8, or name its encoding with --encoding."
-                    )
-                yield line.removesuffix("\n")
+        with open(
+            sys.stdin.fileno() if is_standard else path, "rb", closefd=not is_standard
+        ) as file:
+            data = gzip.open(file) if file.peek().startswith(_GZIP_START) else file  # noqa: SIM115
+            with io.TextIOWrapper(data, encoding, _AS_NUL, newline="") as stream:
+                lines = _checked(stream, name, encoding)
+                yield from lines if encoding.startswith("utf") else _not_utf8(lines, name, encoding)
+    except UnicodeError as error:
+        raise _undecodable(name, 1, encoding) from error
     except (OSError, EOFError, zlib.error) as error:
         reason = getattr(error, "strerror", None) or error
         raise BitrerankError(f"{name}: cannot be read: {reason}.") from error
 
 
-def _is_text(line: str) -> bool:
-    """Not if it has what surrogateescape leaves of a bad byte, or the NULs of UTF-16."""
+def _checked(stream: Iterable[str], name: str, encoding: str) -> Iterator[str]:
+    first_return, has_feed = 0, False
+    for number, line in enumerate(stream, 1):
+        if "\0" in line:
+            raise _undecodable(name, number, encoding)
+        has_feed = has_feed or line[-1] == "\n"
+        if first_return and has_feed:
+            raise BitrerankError(
+                f"{name}, line {first_return}: this has a carriage return (CR) with no line feed, "
+                "so the lines can be counted in two ways. Remove it, or make it a line break."
+            )
+        if line[-1] == "\r":
+            first_return = first_return or number
+        # Files that were joined have a mark where each began.
+        yield line.rstrip("\r\n").removeprefix(_BYTE_ORDER_MARK)
+
+
+def _undecodable(name: str, line: int, encoding: str) -> BitrerankError:
+    return BitrerankError(
+        f"{name}, line {line}: this is not {encoding.upper()} text. Save the file as UTF-8, or "
+        "name its encoding with --encoding."
+    )
+
+
+def _not_utf8(lines: Iterator[str], name: str, encoding: str) -> Iterator[str]:
+    """Older encodings read much UTF-8 without complaint, as nonsense."""
+    for number, line in enumerate(lines, 1):
+        try:
+            text = line.encode(encoding).decode()
+        except UnicodeError:
+            yield line
+            break
+        # Characters of two bytes prove nothing: 谢谢 in GBK is лл in UTF-8.
+        if max(text, default="") >= "\u0800":
+            raise BitrerankError(
+                f"{name}, line {number}: this is UTF-8 text, and --encoding is {encoding}. That "
+                "holds for all the files, so save them in one encoding."
+            )
+        yield line
+    yield from lines
+
+
+def digest_of(path: Path) -> bytes:
+    if not path.is_file():
+        raise BitrerankError(f"{path}: this is read twice, so it cannot be a pipe. Name a file.")
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").digest()
+
+
+@contextmanager
+def _naming(path: str | Path) -> Iterator[None]:
+    """The system does not say which file a write failed on."""
     try:
-        return b"\0" not in line.encode()
-    except UnicodeEncodeError:
-        return False
+        yield
+    except OSError as error:
+        if error.errno and not error.filename:
+            error.filename = str(path)
+        raise
 
 
 @contextmanager
 def _beside(path: Path) -> Iterator[Path]:
     """A scratch folder on the file system of `path`, so that moving from it is atomic."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=f".{path.name}.", dir=path.parent) as scratch:
+    prefix = f".{path.name}."
+    with _naming(path), tempfile.TemporaryDirectory(prefix=prefix, dir=path.parent) as scratch:
         yield Path(scratch)
 
 
@@ -117,16 +199,19 @@ def atomic_path(path: str | Path) -> Iterator[Path]:
 @contextmanager
 def write_text(path: str | Path) -> Iterator[TextIO]:
     """Open a UTF-8 file for writing, atomically. `-` is standard output."""
-    with ExitStack() as stack:
-        if str(path) == STANDARD_STREAM:
-            sys.stdout.reconfigure(encoding="utf-8", newline="\n")  # type: ignore[union-attr]
+    # Replacing the file behind /dev/stdout would lose what the shell was appending to.
+    if str(path) in (STANDARD_STREAM, "/dev/stdout"):
+        sys.stdout.reconfigure(encoding="utf-8", newline="\n")  # type: ignore[union-attr]
+        with _naming("standard output"):
             yield sys.stdout
-            return
+            sys.stdout.flush()
+        return
+    with _naming(path), ExitStack() as stack:
         path = Path(path)
         if not (path.is_char_device() or path.is_fifo()):
             path = stack.enter_context(atomic_path(path))
         # The default level is several times as slow, and saves little.
-        opener: Any = partial(gzip.open, compresslevel=4) if path.suffix == ".gz" else open
+        opener: Any = partial(gzip.open, compresslevel=4) if path.suffix.lower() == ".gz" else open
         yield stack.enter_context(opener(path, "wt", encoding="utf-8", newline="\n"))
 
 

@@ -2,28 +2,49 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import Any
 
-from .errors import BitrerankError
+from .errors import BitrerankError, cause_of, is_full_disk
 
 
 def from_pretrained(kind: str, name: str, **options: Any) -> Any:
     """`transformers.<kind>.from_pretrained`, which asks the hub only for what is not cached."""
+    try:
+        with _quiet():
+            loaded = _load(kind, name, options | {"trust_remote_code": False})
+    except MemoryError:
+        raise
+    except Exception as error:
+        # The HTTP client and each file format have kinds of error of their own.
+        raise BitrerankError(
+            f"Cannot load the model {name!r}: {cause_of(error)}. {_advice(name, error)}"
+        ) from error
+    if "Tokenizer" in kind and len(loaded) <= len(loaded.all_special_tokens):
+        raise BitrerankError(f"{name}: the tokenizer's files are missing. Copy the whole model.")
+    return loaded
+
+
+def _load(kind: str, name: str, options: dict[str, Any]) -> Any:
     import transformers
 
     load = getattr(transformers, kind).from_pretrained
-    options["trust_remote_code"] = False
-    with _quiet(), suppress(OSError, ValueError):
+    with suppress(OSError, ValueError):
         if _is_local(name, kind):
             return load(name, local_files_only=True, **options)
-    try:
-        with _quiet():
-            return load(name, **options)
-    except (OSError, ValueError) as error:
-        raise BitrerankError(
-            f"Cannot load the model {name!r}: {str(error).strip().splitlines()[0]} Check the name "
-            "and the connection, or name a folder that holds the model."
-        ) from error
+    return load(name, **options)
+
+
+def _advice(name: str, error: BaseException) -> str:
+    if any(each and is_full_disk(each) for each in (error, error.__cause__)):
+        return "Free some space, or set HF_HOME to a folder on another disk."
+    if Path(name).is_dir():
+        return "Check that the folder holds the whole model, and copy it again if not."
+    return (
+        "Check the name and the connection; if the download is damaged, delete it from the "
+        "Hugging Face cache. To work offline, name a folder that holds the model (for the zh "
+        "pipeline, in BITRERANK_ENCODER), or use zh-sm."
+    )
 
 
 def _is_local(name: str, kind: str) -> bool:

@@ -2,17 +2,17 @@
 
 import json
 import os
+import zlib
 from collections.abc import Callable
 from functools import cache, partial
 from typing import Any
 
-import numpy as np
 import safetensors.torch
 import torch
 from thinc.api import ArgsKwargs, Model, PyTorchWrapper_v3, torch2xp, xp2torch
 from torch import Tensor, nn
 
-from .errors import BitrerankError
+from .errors import BitrerankError, cause_of
 
 FORMAT = 1
 _HEADER = "header.json"
@@ -123,32 +123,57 @@ def _quantize(weights: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def _serialize(network: Network) -> bytes:
-    header = json.dumps({"format": FORMAT, "memory": network.memory}).encode()
-    tensors = {_HEADER: torch.from_numpy(np.frombuffer(header, np.uint8).copy())}
+    tensors = {}
     for name, weights in network.state_dict().items():
         tensors[name] = weights = weights.cpu().contiguous()
         if weights.ndim > 1:
             levels, step = _quantize(weights)
             if torch.equal(levels * step, weights):
                 tensors[name], tensors[name + _STEP] = levels, step
+    memory = json.loads(json.dumps(network.memory))
+    header = {"format": FORMAT, "memory": memory, "checksum": _checksum(memory, tensors)}
+    tensors[_HEADER] = torch.frombuffer(bytearray(json.dumps(header).encode()), dtype=torch.uint8)
     return safetensors.torch.save(tensors)
 
 
-def _deserialize(network: Network, data: bytes, device: torch.device) -> Network:
-    try:
-        tensors = safetensors.torch.load(data)
-        header = json.loads(tensors.pop(_HEADER).numpy().tobytes())
-    except (safetensors.SafetensorError, KeyError, ValueError) as error:
-        raise BitrerankError(
-            f"The saved weights are damaged ({error}). Copy or train the pipeline again."
-        ) from error
+def _checksum(memory: dict[str, Any], tensors: dict[str, Tensor]) -> int:
+    total = zlib.crc32(json.dumps(memory).encode())
+    for name in sorted(tensors):
+        total = zlib.crc32(tensors[name].reshape(-1).view(torch.uint8).numpy().data, total)
+    return total
+
+
+def _read(data: bytes) -> tuple[dict[str, Any], dict[str, Tensor]]:
+    tensors = safetensors.torch.load(data)
+    header = json.loads(tensors.pop(_HEADER).numpy().tobytes())
     if header["format"] > FORMAT:
         raise BitrerankError(
             f"The pipeline was saved in format {header['format']}, and this version reads up to "
             f"format {FORMAT}. Upgrade spacy-bitrerank."
         )
+    # Older files have none.
+    if "checksum" in header and header["checksum"] != _checksum(header["memory"], tensors):
+        raise ValueError("their checksum is wrong")
     for name in [name for name in tensors if name.endswith(_STEP)]:
         tensors[name.removesuffix(_STEP)] = tensors[name.removesuffix(_STEP)] * tensors.pop(name)
-    network.remember(header["memory"])
-    network.load_state_dict(tensors)
+    return header["memory"], tensors
+
+
+def _deserialize(network: Network, data: bytes, device: torch.device) -> Network:
+    try:
+        memory, tensors = _read(data)
+    except BitrerankError:
+        raise
+    except (safetensors.SafetensorError, KeyError, TypeError, ValueError) as error:
+        raise BitrerankError(
+            f"The saved weights are damaged ({error}). Copy or train the pipeline again."
+        ) from error
+    network.remember(memory)
+    try:
+        network.load_state_dict(tensors)
+    except RuntimeError as error:
+        raise BitrerankError(
+            f"The saved weights do not fit the config ({cause_of(error)}). Keep the model's "
+            "settings as they were in training, or copy the pipeline again."
+        ) from error
     return network.to(device)

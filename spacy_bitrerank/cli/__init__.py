@@ -1,11 +1,12 @@
 """The `bitrerank` command. Commands import what they need when they run, so help is quick."""
 
 import gc
+import os
 import sys
 
 import typer
 
-from ..errors import BitrerankError
+from ..errors import BitrerankError, describe
 from . import grammar, mt
 from .align import align
 from .evaluate import evaluate
@@ -29,12 +30,19 @@ def main() -> None:
     # Importing the libraries makes many objects and no garbage, and much of start-up and exit
     # would go to looking for some.
     gc.set_threshold(100_000)
+    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     try:
         app(prog_name="bitrerank")
-    except BitrerankError as error:
-        sys.exit(f"Error: {error}")
-    except OSError as error:
-        place = f"{error.filename}: " if error.filename else ""
-        sys.exit(f"Error: {place}{error.strerror or error}.")
+    except (BitrerankError, OSError) as error:
+        _settle_output()
+        sys.exit(describe(error))
     finally:
         gc.freeze()
+
+
+def _settle_output() -> None:
+    """Python would try again at exit to write what it could not, and print a second error."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import typer
 
 from ..errors import BitrerankError
-from ..files import STANDARD_STREAM, write_text
+from ..files import STANDARD_STREAM, check_standard_input, write_text
 from .encoding import ENCODING
 from .resources import WORKERS
 
@@ -52,6 +52,7 @@ def decode(
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     from ..workflows.decoding import load, load_joshua
 
+    check_standard_input(file, references)
     format = format or ("jsonl" if references else "nbest" if n_best else "text")
     if format == "text" and (n_best or 1) > 1:
         raise BitrerankError("--n-best needs --format nbest or jsonl.")

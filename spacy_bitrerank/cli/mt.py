@@ -6,6 +6,7 @@ from typing import Literal
 import typer
 
 from ..errors import BitrerankError
+from ..files import check_standard_input
 from ..scfg.extraction.constituents import Labels
 from ..scfg.extraction.settings import Scheme, Settings
 from ..scfg.labels.options import COMBINATIONS, steps_named
@@ -88,6 +89,7 @@ def train(
 
     if bool(dev_source) != bool(dev_target):
         raise BitrerankError("Give both --dev-source and --dev-target, or neither.")
+    check_standard_input(source, target, dev_source, *dev_target, *lm_text)
     corpus = mt.Corpus(
         source,
         target,

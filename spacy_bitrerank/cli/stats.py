@@ -8,6 +8,7 @@ from typing import Any
 import typer
 
 from ..errors import BitrerankError
+from ..files import check_standard_input
 from .encoding import ENCODING
 from .resources import MEMORY, WORKERS, resources
 
@@ -48,6 +49,7 @@ def stats(
     """Measure the labels: spurious ambiguity, rule sparsity and reordering precision."""
     if test_source is None and (test_target or model or tokenized):
         raise BitrerankError("--test-target, --model and --tokenized need --test-source. Add it.")
+    check_standard_input(test_source, test_target)
     from ..workflows.label_stats import Trial, label_stats
 
     trial = Trial(test_source, test_target, model, tokenized, max_words) if test_source else None

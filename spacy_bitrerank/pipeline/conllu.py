@@ -14,6 +14,8 @@ ID, FORM, LEMMA, UPOS, XPOS, FEATS, HEAD, DEPREL, DEPS, MISC = range(10)
 COLUMNS = ("ID", "FORM", "LEMMA", "UPOS", "XPOS", "FEATS", "HEAD", "DEPREL", "DEPS", "MISC")
 EMPTY = "_"
 NO_SPACE = "SpaceAfter=No"
+#: The keys of the comments that only one sentence can have.
+_NAMING = {"sent_id", "text"}
 _ID = re.compile(r"[0-9]{1,9}([-.][0-9]{1,9})?")
 _HEAD = re.compile(r"-?[0-9]{1,9}|_")
 
@@ -64,6 +66,11 @@ class Sentence:
     @property
     def text(self) -> str:
         return "".join(row[FORM] + " " * _has_space(row) for row, _ in self.tokens()).rstrip(" ")
+
+    @property
+    def records_spaces(self) -> bool:
+        """CoNLL-X does not, and nor does CoNLL-U that was converted from it."""
+        return not all(map(_has_space, self.rows)) or self.comment("text") == self.text
 
     def comment(self, key: str) -> str | None:
         for line in self.comments:
@@ -137,6 +144,22 @@ def _row_fault(row: list[str], expected_id: int) -> str | None:
     return None
 
 
+def _cells(line: str) -> list[str]:
+    return [cell.strip(" ") for cell in line.strip(" \t").split("\t")]
+
+
+def is_first_row(line: str) -> bool:
+    """Whether the words of a sentence could begin with this line."""
+    return "\t" in line and _row_fault(_cells(line), 1) is None
+
+
+def _wordless(name: str, line: int) -> BitrerankError:
+    return BitrerankError(
+        f"{name}, line {line}: these comments have no words after them. Remove them, or check "
+        "that the file is whole."
+    )
+
+
 def _finished(sentence: Sentence, line: int) -> Sentence:
     if sum(size for _, size in sentence.tokens()) != len(sentence.lines) or not sentence.lines:
         raise BitrerankError(
@@ -146,32 +169,38 @@ def _finished(sentence: Sentence, line: int) -> Sentence:
     return sentence
 
 
-def read_conllu(path: str | Path, keep_empty: bool = False) -> Iterator[Sentence]:
+def read_conllu(
+    path: str | Path, keep_empty: bool = False, encoding: str | None = None
+) -> Iterator[Sentence]:
     """Read sentences one at a time. Their trees are checked when `Sentence.tree` is called.
 
     With `keep_empty`, comments that name a sentence and have no words after them are a sentence.
     """
     name = display_name(path)
     sentence = Sentence(file=name)
-    for number, line in enumerate(chain(read_lines(path), [""]), 1):
+    # The first line and the naming keys of the comments that a blank line has followed.
+    apart, names = 0, set[str]()
+    for number, line in enumerate(chain(read_lines(path, encoding), [""]), 1):
         line = line.strip(" \t")
         if not line.strip():
-            if (
-                sentence.rows
-                or keep_empty
-                and {"sent_id", "text"} & set(map(_key, sentence.comments))
-            ):
+            names = set() if sentence.rows else _NAMING.intersection(map(_key, sentence.comments))
+            if sentence.rows or keep_empty and names:
                 yield _finished(sentence, number - 1) if sentence.rows else sentence
-                sentence = Sentence(file=name)
-            sentence.first_line = 0
+                sentence, apart, names = Sentence(file=name), 0, set()
+            apart, sentence.first_line = apart or sentence.first_line, 0
             continue
         sentence.first_line = sentence.first_line or number
         if line.startswith("#"):
+            if names and _key(line) in names:
+                # This sentence would get the name and the translation of that one.
+                raise _wordless(name, apart)
             sentence.comments.append(line)
         else:
-            row = [cell.strip(" ") for cell in line.split("\t")]
+            row = _cells(line)
             if cause := _row_fault(row, len(sentence.lines) + 1):
                 raise BitrerankError(f"{name}, line {number}: {cause}.")
             sentence.rows.append(row)
             if row[ID].isdecimal():
                 sentence.lines.append(number)
+    if apart and not keep_empty:
+        raise _wordless(name, apart)

@@ -1,16 +1,39 @@
 """Between CoNLL-U sentences and Docs."""
 
+import re
 from collections.abc import Sequence
+from itertools import pairwise
 
 from spacy.parts_of_speech import IDS as PARTS_OF_SPEECH
 from spacy.tokens import Doc, Span
 from spacy.vocab import Vocab
 
+from .. import languages
 from ..parsing.trees import to_conll
 from .conllu import DEPREL, EMPTY, FEATS, HEAD, MISC, NO_SPACE, UPOS, XPOS, Sentence, deprel
 from .extensions import words_of
 
+_FEATURE = re.compile(r"[^=]+=[^=]+")
 _ESCAPES = {" ": r"\s", "\t": r"\t", "\r": r"\r", "\n": r"\n"}
+
+
+def _lacks_spacing(sentence: Sentence, lang: str) -> bool:
+    return not (languages.get(lang or "xx").word_gap or sentence.records_spaces)
+
+
+def _spaces_between(sentence: Sentence, lang: str) -> list[bool]:
+    """Where the file does not say, a language without spaces has them only within foreign text."""
+    if _lacks_spacing(sentence, lang):
+        return [(left[-1] + right[0]).isascii() for left, right in pairwise(sentence.words)]
+    return sentence.spaces[:-1]
+
+
+def written_text(sentence: Sentence, lang: str) -> str:
+    """The sentence as running text, which must not give its words away by spaces."""
+    if not _lacks_spacing(sentence, lang):
+        return sentence.text
+    spaces = [*_spaces_between(sentence, lang), False]
+    return "".join(word + " " * space for word, space in zip(sentence.words, spaces, strict=True))
 
 
 def words_doc(vocab: Vocab, sentences: Sequence[Sentence], gap: str = "") -> Doc:
@@ -23,7 +46,8 @@ def words_doc(vocab: Vocab, sentences: Sequence[Sentence], gap: str = "") -> Doc
             if word.isspace():
                 raise sentence.fault(place, "the word is only whitespace")
         words += found
-        spaces += [*sentence.spaces[:-1], bool(gap) and sentence is not sentences[-1]]
+        spaces += _spaces_between(sentence, vocab.lang)
+        spaces.append(bool(gap) and sentence is not sentences[-1])
         starts += [True] + [False] * (len(found) - 1)
     return Doc(vocab, words, spaces, sent_starts=starts)
 
@@ -47,7 +71,8 @@ def gold_doc(vocab: Vocab, sentences: Sequence[Sentence], gap: str = "") -> Doc:
         tags=[_value(row[XPOS]) or _value(row[UPOS]) for row in rows],
         # CoNLL-X has a treebank's own coarse tags in this column, and spaCy takes only UD's.
         pos=[row[UPOS] if row[UPOS] in PARTS_OF_SPEECH else "" for row in rows],
-        morphs=[row[FEATS] if "=" in row[FEATS] else "" for row in rows],
+        # Its features need not have names, and spaCy's must.
+        morphs=["|".join(filter(_FEATURE.fullmatch, row[FEATS].split("|"))) for row in rows],
     )
 
 

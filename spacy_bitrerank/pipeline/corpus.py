@@ -1,5 +1,6 @@
 """The corpus reader for `spacy train`. Unlike spaCy's, it reads CoNLL-U and keeps translations."""
 
+import zlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,9 +10,10 @@ from spacy.language import Language
 from spacy.tokens import Doc, DocBin
 from spacy.training import Example
 from spacy.util import minibatch, registry
+from spacy.vocab import Vocab
 
 from .. import languages
-from ..errors import BitrerankError
+from ..errors import BitrerankError, cause_of
 from . import records
 from .conllu import Sentence, read_conllu
 from .controls import Setting, apply_control
@@ -28,10 +30,11 @@ def corpus(
     target_lang: str = "en",
     raw: bool = False,
     sentences_per_doc: int = 1,
+    encoding: str | None = None,
 ) -> Callable[[Language], Iterator[Example]]:
     path = required(path, "train and --paths.dev")
     # Not the Corpus itself: as an [initialize] setting, spaCy would turn a dataclass into a dict.
-    return Corpus(path, translation, target_lang, raw, sentences_per_doc).__call__
+    return Corpus(path, translation, target_lang, raw, sentences_per_doc, encoding).__call__
 
 
 def required(path: str | Path | None, name: str) -> Path:
@@ -49,6 +52,17 @@ def given_translation(sentence: Sentence, target_lang: str) -> str:
     return text
 
 
+def read_docbin(path: Path, vocab: Vocab) -> list[Doc]:
+    if not path.is_file():
+        raise BitrerankError(f"{path}: there is no such file.")
+    try:
+        return list(DocBin().from_disk(path).get_docs(vocab))
+    except (ValueError, KeyError, TypeError, zlib.error) as error:
+        raise BitrerankError(
+            f"{path}: this is no DocBin, or a damaged one ({cause_of(error)}). Make it again."
+        ) from error
+
+
 @dataclass
 class Corpus:
     """Examples with the gold words and sentences or, if `raw`, with the pipeline's own."""
@@ -58,6 +72,7 @@ class Corpus:
     target_lang: str = "en"
     raw: bool = False
     sentences_per_doc: int = 1
+    encoding: str | None = None
     # Training reads the dev corpus at every evaluation.
     _examples: list[Example] = field(default_factory=list, repr=False)
 
@@ -87,9 +102,7 @@ class Corpus:
         return [_bare(reference) for reference in references]
 
     def _read_docbin(self, nlp: Language) -> Iterator[Doc]:
-        if not self.path.is_file():
-            raise BitrerankError(f"{self.path}: there is no such file.")
-        for number, doc in enumerate(DocBin().from_disk(self.path).get_docs(nlp.vocab), 1):
+        for number, doc in enumerate(read_docbin(self.path, nlp.vocab), 1):
             if self.translation == "given" and not all(
                 records.has_translation(each.given)
                 for each in readings([doc], [sentence_words(doc)])
@@ -102,7 +115,8 @@ class Corpus:
 
     def _read_conllu(self, nlp: Language) -> Iterator[Doc]:
         gap = languages.get(nlp.lang or "xx").sentence_gap
-        for sentences in minibatch(read_conllu(self.path), self.sentences_per_doc):
+        read = read_conllu(self.path, encoding=self.encoding)
+        for sentences in minibatch(read, self.sentences_per_doc):
             doc = gold_doc(nlp.vocab, sentences, gap)
             if self.translation == "given":
                 register_extensions()

@@ -13,8 +13,8 @@ from spacy.language import Language
 from spacy.tokens import Doc
 
 from ..errors import BitrerankError
-from ..files import display_name, read_lines
-from .conllu import Sentence, read_conllu
+from ..files import check_standard_input, display_name, read_lines
+from .conllu import Sentence, is_first_row, read_conllu
 from .convert import words_doc
 from .corpus import given_translation
 from .running import BATCH_TOKENS, read_text
@@ -46,6 +46,7 @@ class Source:
     use_given: bool = False
 
     def __post_init__(self) -> None:
+        check_standard_input(self.path, self.translations, self.alignments)
         if self.translations and self.kind == "text":
             raise BitrerankError(
                 "--translations cannot be paired with running text, whose sentences are not known "
@@ -87,8 +88,14 @@ class Source:
             for number, sentence in enumerate(read_conllu(self.path), 1):
                 yield Unit(number, sentence.text, sentence)
             return
-        paragraph = None
+        paragraph, has_begun = None, False
         for number, line in enumerate(read_text(nlp, self.path), 1):
+            if not has_begun and is_first_row(line):
+                raise BitrerankError(
+                    f"{display_name(self.path)}, line {number}: this is a row of CoNLL-U or "
+                    "CoNLL-X, and not text. Add --input conllu."
+                )
+            has_begun = has_begun or line.strip()[:1] not in ("", "#")
             if self.kind == "lines":
                 yield Unit(number, line.strip())
                 continue

@@ -6,8 +6,9 @@ from typing import Any
 
 import spacy
 from spacy.language import Language
+from thinc.api import ConfigValidationError
 
-from ..errors import BitrerankError
+from ..errors import BitrerankError, cause_of
 from ..pretrained import BUNDLED, locate
 from .candidates import has_parser
 from .reranker import Reranker
@@ -23,13 +24,28 @@ def load_pipeline(name: str | Path, **options: Any) -> Language:
         given = spacy.util.dict_to_dot(options.get("config", {}), for_overrides=True)
         options["config"] = {"components.transformer.model.name": encoder} | given
     if (folder / "config.cfg").is_file():
-        return spacy.load(folder, **options)
+        return _load(folder, options)
     if isinstance(name, str) and name.isidentifier() and spacy.util.is_package(name):
-        return spacy.load(name, **options)
+        return _load(name, options)
     raise BitrerankError(
         f"{name}: there is no pipeline here. Name a bundled one ({', '.join(BUNDLED)}), an "
         "installed package, or a folder with a config.cfg, such as training/graph/model-best."
     )
+
+
+def _load(name: str | Path, options: dict[str, Any]) -> Language:
+    try:
+        return spacy.load(name, **options)
+    except (BitrerankError, MemoryError):
+        raise
+    except Exception as error:
+        # A damaged file can end in any kind of error, but these two may be the caller's own.
+        if options and isinstance(error, ConfigValidationError | TypeError):
+            raise
+        raise BitrerankError(
+            f"{name}: this pipeline cannot be loaded ({cause_of(error)}). If it is damaged, copy "
+            "or train it again. If newer packages made it, upgrade spacy-bitrerank and spaCy."
+        ) from error
 
 
 def find_reranker(nlp: Language) -> Reranker:

@@ -35,6 +35,10 @@ class Cache:
     def __reduce__(self) -> tuple[Any, ...]:
         return Cache, (self._identity, self._path and self._path.parent, self._size)
 
+    def keep_in(self, folder: Path) -> None:
+        """Use this folder, unless one was named."""
+        self._path = self._path or folder / FILE
+
     def fetch(self, inputs: Sequence[Any], compute: Callable[[list[Any]], list[Any]]) -> list[Any]:
         """The result for each input. `compute` gets those that are new, once, shortest first."""
         keys = list(map(json.dumps, inputs))

@@ -72,7 +72,7 @@ class EncoderAligner:
     ) -> None:
         self.source_lang, self.target_lang = source_lang, target_lang
         self._settings = str(model), layer, bfloat16
-        self._cache = Cache(partial(_identity, *self._settings), cache, cache_size)
+        self.cache = Cache(partial(_identity, *self._settings), cache, cache_size)
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_encoder"}
@@ -85,7 +85,7 @@ class EncoderAligner:
         """There is nothing to learn."""
 
     def __call__(self, pairs: Sequence[tuple[Words, Words]]) -> list[tuple[Link, ...]]:
-        found = self._cache.fetch(self._spelt(pairs), self._align)
+        found = self.cache.fetch(self._spelt(pairs), self._align)
         return [tuple(map(Link._make, links)) for links in found]
 
     def directions(self, pairs: Sequence[tuple[Words, Words]]) -> tuple[Rows, Rows]:

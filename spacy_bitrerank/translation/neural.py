@@ -67,7 +67,7 @@ class NeuralTranslator:
             str(model), source_lang, target_lang, prefix, source_code, target_code, beams, bfloat16
         )
         self.batch_pieces = batch_pieces
-        self._cache = Cache(partial(_identity, self.settings), cache, cache_size)
+        self.cache = Cache(partial(_identity, self.settings), cache, cache_size)
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_engine"}
@@ -78,7 +78,7 @@ class NeuralTranslator:
 
     def __call__(self, sentences: Sequence[Words]) -> list[Translation]:
         sources = [join_words(words, self.settings.source_lang) for words in sentences]
-        texts = self._cache.fetch(sources, lambda new: self._engine.translate(new))
+        texts = self.cache.fetch(sources, lambda new: self._engine.translate(new))
         return [Translation(text, tokenize(text, self.settings.target_lang)) for text in texts]
 
     def to_disk(self, path: str | Path) -> None:

@@ -3,12 +3,11 @@
 from pathlib import Path
 
 from ..errors import BitrerankError
-from ..files import STANDARD_STREAM, display_name, read_lines
+from ..files import check_standard_input, display_name, read_lines
 
 
 def read_parallel(source: str | Path, target: str | Path) -> tuple[list[str], list[str]]:
-    if str(source) == str(target) == STANDARD_STREAM:
-        raise BitrerankError("Only one of the two files can be standard input.")
+    check_standard_input(source, target)
     sources, targets = list(read_lines(source)), list(read_lines(target))
     paired = min(len(sources), len(targets))
     # Editors leave blank lines at the end of a file, and they shift nothing.

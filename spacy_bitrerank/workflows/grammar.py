@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..errors import BitrerankError
-from ..files import STANDARD_STREAM, read_lines
+from ..files import STANDARD_STREAM, check_standard_input, display_name, peek
+from ..pipeline.conllu import is_first_row
 from ..scfg.extraction import extractor
 from ..scfg.extraction.constituents import Labels
 from ..scfg.extraction.corpus import Reading, paired, store, word_pairs
@@ -19,6 +20,7 @@ from ..scfg.table import RuleTable, check_output
 __all__ = ["Links", "Resources", "Settings", "Text", "Trees", "extract_again", "extract_grammar"]
 
 _TREE = re.compile(r"\(\S* ?\(\S+ .*\S\) ?\)\s*")
+_ROW_START = re.compile(r"\s*\d.*\t.*\S")
 #: The default is the one with the fewest errors, and for files the customary one.
 _SYMMETRISATIONS = {"statistical": "grow-diag", None: "grow-diag-final-and"}
 
@@ -77,8 +79,7 @@ def extract_grammar(
     links = links if isinstance(links, Links) else Links(links)
     sides = source, target
     paths = [path for path in (source.path, target.path, links.path, links.reverse) if path]
-    if list(map(str, paths)).count(STANDARD_STREAM) > 1:
-        raise BitrerankError("Only one of the files can be standard input.")
+    check_standard_input(*paths)
     for path in paths:
         # Before hours of parsing. A pipe cannot be read twice.
         if str(path) != STANDARD_STREAM and not Path(path).exists():
@@ -126,30 +127,26 @@ def extract_again(
 
 
 def _records(job: Job, side: Trees | Text, labelled: bool, has_links: bool) -> Records:
+    first, path = peek(side.path, comment="#")
     if isinstance(side, Trees):
-        if not _is_conllu(Path(side.path)):
-            return tree_records(side.path)
+        # Not only a sound row, so that a faulty one is reported as CoNLL-U.
+        if not _ROW_START.match(first):
+            return tree_records(path)
         from .trees import conllu_trees
 
-        return conllu_trees(side.path, side.labels)
-    if Path(side.path).is_file() and _TREE.fullmatch(next(read_lines(side.path), "")):
-        raise BitrerankError(f"{side.path}, line 1: this is a tree. Give it as trees, not as text.")
+        return conllu_trees(path, side.labels)
+    if _TREE.fullmatch(first) or is_first_row(first):
+        raise BitrerankError(
+            f"{display_name(path)}, line 1: this is a tree. Give it as trees, not as text."
+        )
     tokenized = side.tokenized or has_links
     if not side.pipeline or (tokenized and not labelled):
-        return line_records(side.path)
+        return line_records(path)
     from .trees import parsed_trees, tokenized_text
 
     if labelled:
-        return parsed_trees(job, side.path, side.pipeline, tokenized=tokenized, labels=side.labels)
-    return tokenized_text(job, side.path, side.pipeline)
-
-
-def _is_conllu(path: Path) -> bool:
-    if not path.is_file():
-        return any(suffix.lower().startswith(".conll") for suffix in path.suffixes)
-    lines = (line for line in map(str.strip, read_lines(path)) if line[:1] not in ("", "#"))
-    first = next(lines, "")
-    return first[:1].isdecimal() and "\t" in first
+        return parsed_trees(job, path, side.pipeline, tokenized=tokenized, labels=side.labels)
+    return tokenized_text(job, path, side.pipeline)
 
 
 def _given_links(links: Links) -> Records:

@@ -14,25 +14,33 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import spacy
+from filelock import FileLock
 from spacy.language import Language
 from spacy.tokens import Doc, DocBin
-from spacy.util import load_config, minibatch, registry
+from spacy.util import dict_to_dot, load_config, minibatch, registry
 from thinc.api import Config
 from tqdm import tqdm
 
 from .. import __version__
 from ..errors import BitrerankError
-from ..files import atomic_path
+from ..files import atomic_path, digest_of
 from ..pipeline import records
 from ..pipeline.controls import Setting
-from ..pipeline.corpus import Corpus, required
+from ..pipeline.corpus import Corpus, read_docbin, required
 from ..pipeline.evidence import Gatherer, readings
-from ..pipeline.loading import find_reranker
+from ..pipeline.loading import find_reranker, reranker_names
 from ..pipeline.running import in_batches
 from ..pipeline.sentences import sentence_words
+from ..pipeline.translating import Translating
+from ..translation.builtin import SCFGTranslator
+from ..translation.encoder import EncoderAligner
+from ..translation.keeping import KeptTranslator
+from ..translation.neural import NeuralTranslator
 
 _DONE = "done"
 _DOCS_AT_ONCE = 64
+#: The ends of the names of the settings that can name a file or folder that training reads.
+_PRETRAINED = ("vectors", "init_tok2vec", "model.name")
 
 
 @registry.readers("spacy_bitrerank.JackknifedCorpus.v1")
@@ -44,13 +52,16 @@ def jackknifed_corpus(
     folds: int = 3,
     translation: Setting = "machine",
     target_lang: str = "en",
+    encoding: str | None = None,
 ) -> Corpus:
     if folds < 0 or folds == 1:
         raise BitrerankError(
             f"folds is 2 or more, or 0 if the base parser never saw this corpus, not {folds}."
         )
     plan = Jackknife(required(base, "base"), required(dev, "dev"), Path(cache), folds)
-    return JackknifedCorpus(required(path, "train"), translation, target_lang, plan=plan)
+    return JackknifedCorpus(
+        required(path, "train"), translation, target_lang, encoding=encoding, plan=plan
+    )
 
 
 @dataclass
@@ -68,22 +79,27 @@ class Jackknife:
         """The Docs with each fold's tags, and its candidates as given ones."""
         if len(docs) < self.folds:
             raise BitrerankError(f"{corpus.path}: {len(docs)} Docs are too few for the folds.")
-        config, dev = self._fold_config(), Corpus(self.dev).references(gather.nlp)
+        config = self._fold_config()
+        dev = Corpus(self.dev, encoding=corpus.encoding).references(gather.nlp)
         inputs = [__version__, self.folds, config.to_str(interpolate=False)]
-        folder = self.cache / _digest(inputs, [corpus.path, self.dev, *self._frozen_files(config)])
+        inputs += [corpus.encoding] if corpus.encoding else []
+        folder = self.cache / _digest(inputs, [corpus.path, self.dev, *self._files_read(config)])
         parsed = folder / f"candidates-{_digest([gather.source, gather.k], [])}.spacy"
         if not parsed.exists():
+            folder.mkdir(parents=True, exist_ok=True)
             # Sentences of one article go into one fold, as dev articles are unseen too.
             bounds = [len(docs) * fold // self.folds for fold in range(self.folds + 1)]
             parts = list(map(slice, bounds, bounds[1:]))
-            models = self._train(folder, config, gold, parts, dev)
+            # A second run waits for the folds, and does not write over them.
+            with FileLock(folder / "lock"):
+                models = self._train(folder, config, gold, parts, dev)
             stored = DocBin(["TAG", "POS", "MORPH", "SENT_START"], store_user_data=True)
             for model, part in zip(models, parts, strict=True):
                 for doc in _with_candidates(spacy.load(model), docs[part], gather):
                     stored.add(doc)
             with atomic_path(parsed) as draft:
                 stored.to_disk(draft)
-        return list(DocBin().from_disk(parsed).get_docs(gather.nlp.vocab))
+        return read_docbin(parsed, gather.nlp.vocab)
 
     def _fold_config(self) -> Config:
         """The base's own config, for as many passes over a smaller corpus."""
@@ -106,15 +122,18 @@ class Jackknife:
             config["components"][name] = {"source": str(folder.resolve())}
         return config
 
-    def _frozen_files(self, config: Config) -> list[Path]:
-        frozen = [self.base / name for name, own in config["components"].items() if "source" in own]
-        return sorted(path for folder in frozen for path in folder.rglob("*") if path.is_file())
+    def _files_read(self, config: Config) -> list[Path]:
+        """Frozen components, and any local vectors or encoder."""
+        read = [self.base / name for name, own in config["components"].items() if "source" in own]
+        for key, value in dict_to_dot(config.interpolate()).items():
+            if key.endswith(_PRETRAINED) and value and isinstance(value, str):
+                read.append(Path(value))
+        return sorted({path for top in read for path in [top, *top.rglob("*")] if path.is_file()})
 
     def _train(
         self, folder: Path, config: Config, gold: list[Doc], parts: list[slice], dev: list[Doc]
     ) -> list[Path]:
         outputs = [folder / f"fold-{number}" for number in range(1, len(parts) + 1)]
-        folder.mkdir(parents=True, exist_ok=True)
         config.to_disk(folder / "config.cfg", interpolate=False)
         DocBin(docs=dev).to_disk(folder / "dev.spacy")
         unfinished = []
@@ -135,6 +154,8 @@ class JackknifedCorpus(Corpus):
 
     def inputs(self, nlp: Language, references: list[Doc]) -> list[Doc]:
         docs = super().inputs(nlp, references)
+        if reranker_names(nlp):
+            _keep_translations(find_reranker(nlp).gather.translating, self.plan.cache)
         if not self.plan.folds:
             return docs
         gather = find_reranker(nlp).gather
@@ -144,11 +165,19 @@ class JackknifedCorpus(Corpus):
         return self.plan.parse(self, docs, references, gather)
 
 
+def _keep_translations(translating: Translating, folder: Path) -> None:
+    """For this run alone: a saved pipeline knows nothing of the folder."""
+    if type(translating.translator) is SCFGTranslator:
+        translating.translator = KeptTranslator(translating.translator, folder)
+    for part in translating.translator, translating.aligner:
+        if isinstance(part, NeuralTranslator | EncoderAligner):
+            part.cache.keep_in(folder)
+
+
 def _digest(values: Sequence[object], files: Sequence[Path]) -> str:
     digest = hashlib.sha256(repr(values).encode())
     for path in files:
-        with path.open("rb") as stream:
-            digest.update(hashlib.file_digest(stream, "sha256").digest())
+        digest.update(digest_of(path))
     return digest.hexdigest()[:16]
 
 
