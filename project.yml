@@ -449,6 +449,20 @@ workflows:
     - parsers-train-en
     - zh-en-joint
     - zh-en-evaluate
+  # What better labels are worth, on both pairs and in the reranker: see docs/label-results.md.
+  labels:
+    - prepare
+    - train-segmenter
+    - train-graph-base
+    - parsers-prepare
+    - parsers-train-fr
+    - parsers-train-en
+    - labels-fr-en
+    - zh-en-prepare
+    - labels-zh-en
+    - train-bundled-translator
+    - train-zh-sm
+    - labels-reranker
 
 commands:
   - name: prepare
@@ -867,6 +881,36 @@ commands:
       - ${vars.mt} score corpus/zh-en/test2020.en metrics/zh-en/test2020.hiero metrics/zh-en/test2020.joint
     deps: [training/zh-en/hiero, training/zh-en/joint]
     outputs: [metrics/zh-en]
+
+  - name: labels-fr-en
+    help: Compare every scheme and way to relabel, on a third of the French text
+    script:
+      - python -m spacy_bitrerank.workflows.mt_corpora fr-en corpus/labels/fr-en --every 3
+      - >-
+        python -m spacy_bitrerank.workflows.label_experiment corpus/labels/fr-en fr test2009
+        training/labels/fr-en --source-pipeline training/parsers/fr/model-best
+        --target-pipeline training/parsers/en/model-best
+    deps: [assets, training/parsers/fr/model-best, training/parsers/en/model-best]
+    outputs: [training/labels/fr-en/results.md]
+
+  - name: labels-zh-en
+    help: Compare every scheme and way to relabel, on the Chinese text
+    script:
+      - >-
+        python -m spacy_bitrerank.workflows.label_experiment corpus/zh-en zh test2017
+        training/labels/zh-en --source-pipeline training/graph-base/model-best
+        --target-pipeline training/parsers/en/model-best --segmenter training/segmenter/model-best
+    deps: [corpus/zh-en, training/segmenter/model-best, training/graph-base/model-best, training/parsers/en/model-best]
+    outputs: [training/labels/zh-en/results.md]
+
+  - name: labels-reranker
+    help: Train zh-sm's scorer on a relabelled translator, with and without its derivations
+    script:
+      - >-
+        ${vars.experiment} agreement training/zh-sm/model-best training/labels/zh-en/default/system
+        corpus/treebank/dev.conllu training/labels/reranker
+    deps: [training/zh-sm/model-best, training/labels/zh-en/results.md]
+    outputs: [training/labels/reranker/results.md]
 
   - name: quick-prepare
     help: Take a sample of the corpora

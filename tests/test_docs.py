@@ -10,7 +10,9 @@ from pathlib import Path
 import duckdb
 import pytest
 import spacy
+from typer.testing import CliRunner
 
+from spacy_bitrerank.cli import app
 from spacy_bitrerank.files import read_lines
 
 ROOT = Path(__file__).parent.parent
@@ -37,6 +39,15 @@ def test_the_grammar_examples_run(tmp_path, monkeypatch, capsys):
     exec(blocks(page, "python")[0], {})
     assert capsys.readouterr().out.endswith("[('cars', 1)]\n")
     assert ("N A", "NN JJ", 1) in duckdb.sql(blocks(page, "sql")[0]).fetchall()
+
+
+def test_the_label_examples_run(tmp_path, monkeypatch, capsys):
+    shutil.copytree(ROOT / "samples", tmp_path / "samples")
+    monkeypatch.chdir(tmp_path)
+    for line in blocks("docs/labels.md", "sh")[0].replace("\\\n", "").splitlines():
+        assert CliRunner().invoke(app, line.split()[1:], catch_exceptions=False).exit_code == 0
+    exec(blocks("docs/labels.md", "python")[0], {})
+    assert capsys.readouterr().out.endswith(" 3]\n")
 
 
 @pytest.mark.corpora

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -52,10 +53,12 @@ def score(
     lowercase: bool = False,
     resamples: int = 1000,
     seed: int = SEED,
+    runs: Sequence[int] | None = None,
 ) -> Report:
     """Each reference and each system is a list of raw sentences, all of one length.
 
-    Without `metrics`, all that can be had are given.
+    Without `metrics`, all that can be had are given. With `runs`, so many neighbours at a time are
+    runs of one system, which gets their mean.
     """
     if not references or not systems or any(isinstance(t, str) for t in (*references, *systems)):
         raise BitrerankError("Give a list of references and one of systems, each a list of lines.")
@@ -63,6 +66,8 @@ def score(
     names += [f"system {number + 1}" for number in range(len(systems))]
     texts = [*references, *systems]
     _check_lengths(names, texts)
+    if runs and (sum(runs) != len(systems) or min(runs) < 1):
+        raise BitrerankError(f"The runs {list(runs)} do not add up to {len(systems)} outputs.")
     if resamples < _LEAST_RESAMPLES or seed < 0:
         raise BitrerankError(
             f"There are {resamples} resamples and the seed is {seed}. Give at least "
@@ -71,7 +76,7 @@ def score(
     language, notes = _language(language, references[0])
     for name, lines in zip(names, texts, strict=True):
         notes += (f"{name.capitalize()} {doubt}" for doubt in _doubts(lines))
-    report = Report(len(references[0]), {}, [{} for _ in systems], notes)
+    report = Report(len(references[0]), {}, [{} for _ in runs or systems], notes)
     for name in _metric_names(metrics):
         try:
             measure = MEASURES[name](references, language, lowercase)
@@ -83,7 +88,9 @@ def score(
         report.signatures[measure.name] = measure.signature.replace(
             "|", f"|bs:{resamples}|seed:{seed}|", 1
         )
-        first, *others = (_resampled(measure, lines, resamples, seed) for lines in systems)
+        scores = (_resampled(measure, lines, resamples, seed) for lines in systems)
+        sizes = runs or [1] * len(systems)
+        first, *others = (np.mean(list(islice(scores, size)), axis=0) for size in sizes)
         results = [Result(_estimate(first)), *(_compared(other, first) for other in others)]
         for system, result in zip(report.systems, results, strict=True):
             system[measure.name] = result

@@ -1,8 +1,9 @@
 """Building, tuning and measuring many systems of one corpus, which differ only in their labels."""
 
 import json
+import re
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -11,7 +12,7 @@ from typing import Any, NamedTuple
 from ..files import read_lines, write_text
 from ..scfg import metrics
 from ..scfg.extraction.settings import Settings
-from ..scfg.jobs import Job
+from ..scfg.jobs import Job, open_job
 from ..scfg.labels.options import Step
 from ..scfg.labels.properties import measure
 from ..scfg.table import RULES
@@ -21,14 +22,16 @@ from ..translation.selection import Selection
 from ..translation.system import System
 from ..translation.training import Normalised, Recipe, build_system, normalise
 from ..translation.tuning import Tuning, tune_system
+from ..translation.weights import DEFAULT_WEIGHTS
 from . import mt
-from .decoding import Decoded, Decoding
+from .decoding import Decoding
 from .label_stats import chart_properties, out_of_order, reachable
 
-RESULT = "result.json"
 _RECIPE = Recipe(selection=Selection(per_source=40, min_gapped=2, rare_words=2), lm_order=4)
 #: Reachability is searched for without pruning, so only for short sentences.
 _REACH_WORDS = 12
+#: The sentences whose charts are counted.
+_CHARTS = 100
 
 
 class Arm(NamedTuple):
@@ -86,73 +89,87 @@ class Study:
         sources, targets = (mt.sentences(self.job, *file, words) for file, words in files)
         return Text(sources, targets, list(read_lines(references))[: len(targets)])
 
-    def result(
-        self, arm: Arm, test: Text | None = None, start: Mapping[str, float] | None = None
-    ) -> dict[str, Any]:
-        """With a test set, the translations of each run, and else BLEU on the dev set.
+    def built(self, arm: Arm, start: Mapping[str, float] | None = None) -> dict[str, Any]:
+        """Build and tune a system, measure its grammar, and score it on the dev set.
 
-        With `start`, tuning begins at those weights and has half the rounds.
+        From the weights `start`, tuning has half the rounds.
         """
-        folder = self.output / arm.name.replace(", ", "-").replace(" ", "-")
-        text, recipe = test or self.dev[1], replace(_RECIPE, extraction=arm.extraction)
-        recipe = replace(recipe, relabelling=arm.steps)
-        # A stored file is named after its content.
-        about = self.normalised.chunks, recipe, arm.runs, self.sizes, self.dev[0], text, start
-        stamp = self.job.store(repr(about).encode()).name
-        if (folder / RESULT).exists():
-            known = json.loads((folder / RESULT).read_bytes())
-            if known["stamp"] == stamp:
-                return known
-        untuned, extracted = build_system(self.job, self.normalised, recipe)
-        system = System.load(untuned)
-        found = {
-            "name": arm.name,
-            "stamp": stamp,
-            "pairs": extracted.about["pairs"],
-            "relabelling": extracted.about.get("relabelling", []),
-            "grammar": asdict(measure(self.job, extracted.parts[RULES])),
-            "selected_rules": len(system.grammar),
-            "runs": list(self._runs(untuned, system, arm.runs, text, start)),
-        }
-        system = replace(system, weights=found["runs"][0]["weights"])
-        mt.publish_system(untuned, system, self.corpus.source_segmenter, folder / "system")
-        with write_text(folder / RESULT) as file:
-            json.dump(found, file, ensure_ascii=False, indent=1)
-        return found
+        recipe = replace(_RECIPE, extraction=arm.extraction, relabelling=arm.steps)
 
-    def _runs(
-        self, folder: Path, system: System, runs: int, text: Text, start: Mapping[str, float] | None
-    ) -> Iterator[dict[str, Any]]:
-        dev, rounds = self.dev[0], self.sizes.rounds // (2 if start else 1)
-        references = [[words] for words in dev.references]
-        for seed in range(runs):
-            tuning = Tuning(rounds=rounds, seed=seed)
-            weights, history = tune_system(self.job, folder, dev.sources, references, tuning, start)
-            decoding = Decoding(Engine(replace(system, weights=weights), tuning.pop_limit))
-            began = time.process_time()
-            results = self._decode(decoding, text.sources, details=False)
-            seconds = time.process_time() - began
-            best = [result.hypotheses[0].translation for result in results]
-            lines = [translation.text for translation in best]
-            scores = metrics.score([text.lines], [lines], metrics=["bleu"]).systems[0]
-            run = {
-                "weights": weights,
-                "history": history,
-                "bleu": next(iter(scores.values())).score.value,
-                "words_per_second": sum(map(len, text.sources)) / seconds,
-                "out_of_order": out_of_order((t.tokens for t in best), text.references).share,
-                "lines": lines,
+        def build(job: Job) -> dict[str, Any]:
+            untuned, extracted = build_system(job, self.normalised, recipe)
+            rounds = self.sizes.rounds // (2 if start else 1)
+            system = self._tuned(job, untuned, Tuning(rounds=rounds), start)
+            mt.publish_system(untuned, system, self.corpus.source_segmenter, self.system(arm))
+            return {
+                "pairs": extracted.about["pairs"],
+                "relabelling": extracted.about.get("relabelling", []),
+                "grammar": asdict(measure(job, extracted.parts[RULES])),
+                "selected_rules": len(system.grammar),
+                "weights": system.weights,
+                **self._translated(system, self.dev[1]),
             }
-            if not (seed or start):
-                sample = _spread(text.sources, 100)
-                run["chart"] = asdict(chart_properties(self._decode(decoding, sample, True)))
-                reach = reachable(decoding, *text[:2], _REACH_WORDS, self.job.resources)
-                run["reachability"] = asdict(reach)
-            yield run
 
-    def _decode(self, decoding: Decoding, sources: Sequence[Words], details: bool) -> list[Decoded]:
-        sentences = self.job.resources.progress(sources, "Translating")
-        return [decoding.decode(words, details=details) for words in sentences]
+        inputs = self.normalised.chunks, recipe, self.sizes, self.dev, start
+        return self._once(arm, "dev", inputs, build)
+
+    def tested(self, arm: Arm, test: Text, seed: int = 0) -> dict[str, Any]:
+        """Translate a test set. Any seed but 0 tunes the system again, from the beginning."""
+
+        def translate(job: Job) -> dict[str, Any]:
+            if seed:
+                tuning = Tuning(rounds=self.sizes.rounds, seed=seed)
+                system = self._tuned(job, self.system(arm), tuning, DEFAULT_WEIGHTS)
+                return self._translated(system, test)
+            system = System.load(self.system(arm))
+            decoding = _decoding(system)
+            chart = chart_properties([decoding.decode(s) for s in _spread(test.sources, _CHARTS)])
+            reach = reachable(decoding, test.sources, test.references, _REACH_WORDS, job.resources)
+            return {
+                "chart": asdict(chart),
+                "reach": asdict(reach),
+                **self._translated(system, test),
+            }
+
+        return self._once(arm, f"test{seed}", (self.built(arm)["stamp"], test), translate)
+
+    def system(self, arm: Arm) -> Path:
+        return self.output / re.sub(r"[, ]+", "-", arm.name) / "system"
+
+    def _once(
+        self, arm: Arm, name: str, inputs: tuple, work: Callable[[Job], dict[str, Any]]
+    ) -> dict[str, Any]:
+        path = self.system(arm).with_name(f"{name}.json")
+        # A stored file is named after its content.
+        stamp = self.job.store(repr(inputs).encode()).name
+        if not path.exists() or json.loads(path.read_bytes())["stamp"] != stamp:
+            with open_job(path, self.job.resources) as job, write_text(path) as file:
+                json.dump({"name": arm.name, "stamp": stamp, **work(job)}, file, indent=1)
+        return json.loads(path.read_bytes())
+
+    def _tuned(
+        self, job: Job, folder: Path, tuning: Tuning, start: Mapping[str, float] | None
+    ) -> System:
+        references = [[words] for words in self.dev[0].references]
+        weights, _ = tune_system(job, folder, self.dev[0].sources, references, tuning, start)
+        return replace(System.load(folder), weights=weights)
+
+    def _translated(self, system: System, text: Text) -> dict[str, Any]:
+        decoding, began = _decoding(system), time.process_time()
+        sources = self.job.resources.progress(text.sources, "Translating")
+        best = [decoding.decode(s, details=False).hypotheses[0].translation for s in sources]
+        seconds, lines = time.process_time() - began, [translation.text for translation in best]
+        [scores] = metrics.score([text.lines], [lines], metrics=["bleu"]).systems
+        return {
+            "bleu": scores["BLEU"].score.value,
+            "words_per_second": sum(map(len, text.sources)) / seconds,
+            "out_of_order": out_of_order((each.tokens for each in best), text.references).share,
+            "lines": lines,
+        }
+
+
+def _decoding(system: System) -> Decoding:
+    return Decoding(Engine(system, Tuning.pop_limit))
 
 
 def _spread(items: Sequence[Any], size: int) -> list[Any]:

@@ -1,6 +1,7 @@
 """The raw text of the two translation benchmarks, with no held-out sentence left in training."""
 
 from enum import StrEnum
+from itertools import islice
 from pathlib import Path
 from typing import Annotated
 
@@ -47,7 +48,9 @@ class Direction(StrEnum):
     CHINESE = "zh-en"
 
 
-def prepare(corpora: Corpora, lang: str, output: Path, limit: int | None = None) -> Tally:
+def prepare(
+    corpora: Corpora, lang: str, output: Path, limit: int | None = None, every: int = 1
+) -> Tally:
     """Write the training text and each held-out set, which loses no line but to `limit`."""
     sieve = Sieve()
     for name in HELD_OUT_TREEBANKS:
@@ -63,7 +66,7 @@ def prepare(corpora: Corpora, lang: str, output: Path, limit: int | None = None)
 
     with atomic_folder(output, marker=f"train.{lang}") as folder:
         kept = (pair for name, pairs in train.items() for pair in sieve.select(name, pairs))
-        write_bitext(kept, folder / "train", lang)
+        write_bitext(islice(kept, 0, None, every), folder / "train", lang)
         for split, pairs in held_out.items():
             write_bitext(sample([pairs], limit), folder / split, lang)
     return sieve.tally
@@ -82,9 +85,14 @@ def main(
         int | None,
         typer.Option(min=1, help="Keep N pairs of each held-out set and up to 10 N for training."),
     ] = None,
+    every: Annotated[int, typer.Option(min=1, help="Keep one training pair in N.")] = 1,
 ) -> None:
     """Prepare a benchmark from the corpora in BITRERANK_DATA, or else in assets/."""
-    print(format_tally(prepare(find_corpora(), direction.value.removesuffix("-en"), output, limit)))
+    print(
+        format_tally(
+            prepare(find_corpora(), direction.value.removesuffix("-en"), output, limit, every)
+        )
+    )
 
 
 if __name__ == "__main__":

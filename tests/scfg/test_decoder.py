@@ -12,6 +12,7 @@ from spacy_bitrerank.scfg.decoder import Conventions, Decoder, Option
 from spacy_bitrerank.scfg.grammar import Grammar, Label, Rule, X
 from spacy_bitrerank.scfg.kneser_ney import estimate
 from spacy_bitrerank.scfg.lm import FIRST_WORD, LanguageModel
+from spacy_bitrerank.scfg.search.pool import DOTS
 
 # Joined with "::", the last two would be one label.
 LABELS = [X, Label("N", "::V"), Label("N::", "V")]
@@ -238,3 +239,12 @@ def test_grammar_keeps_its_rules(tmp_path_factory, given_rules):
     Grammar.from_rules(given_rules).save(path)
     loaded = pickle.loads(pickle.dumps(Grammar.load(path)))
     assert [loaded[n] for n in range(len(loaded))] == given_rules
+
+
+def test_rules_of_many_gaps_do_not_match_in_every_way():
+    """There are 3,876 ways to cut 20 words in five, and more to cut their beginnings."""
+    rules = [Rule(X, ("a",), ("b",)), Rule(X, (X, X), (0, 1)), Rule(X, (X,) * 5, (4, 3, 2, 1, 0))]
+    search = decoder(rules, max_span=20)
+    forest = search(["a"] * 20)
+    assert text(forest.best()) == ("b",) * 20
+    assert search._room[DOTS] <= 16_384

@@ -8,7 +8,7 @@ import spacy
 import typer
 from typer.testing import CliRunner
 
-from spacy_bitrerank.cli import mt
+from spacy_bitrerank.cli import grammar, mt
 from spacy_bitrerank.cli.align import align
 from spacy_bitrerank.errors import BitrerankError
 from spacy_bitrerank.pipeline.conllu import read_conllu
@@ -32,6 +32,7 @@ TRAIN = "mt train s t -o system --source-lang fr --target-lang en"
 
 app = typer.Typer()
 app.add_typer(mt.app, name="mt")
+app.add_typer(grammar.app, name="grammar")
 app.command()(align)
 
 

@@ -31,11 +31,12 @@ TRIE_ROOT = 0
 #: How many listed edges can be checked in the time of one lookup by hash.
 _EDGES_PER_LOOKUP = 16
 #: `child` is the best item for the last symbol, or ABSENT after a word. `inside` sums the scores
-#: of those items, and `promise` adds that of the node's best rule.
-DOT = struct(f4="inside promise", i4="node previous child gaps first_edge stop_edge")
+#: of those items, and `promise` adds that of the node's best rule. `outlook` adds the node's own,
+#: if the dot has two gaps and may take a third, and is otherwise minus infinity.
+DOT = struct(f4="inside promise outlook", i4="node previous child gaps first_edge stop_edge")
 #: `words` has the `word_bit` of each word that leaves it, which spares most lookups that fail.
-#: The gaps that leave it are listed from `first_edge`.
-NODE = struct(f4="promise", u4="words", i4="rule first_edge stop_edge")
+#: The gaps that leave it are listed from `first_edge`, and `outlook` is the best promise beyond it.
+NODE = struct(f4="promise outlook", u4="words", i4="rule first_edge stop_edge")
 GAP_EDGE = struct(i4="label node")
 #: The sentence's own rules for the span, and what `close_cell` returns.
 CELL = struct(i4="first_own stop_own first_label first_glued")
@@ -128,7 +129,8 @@ def _parse_span(
         _move_over_cell(trie, chart, pool, start, matched, length)
 
     # A dot that no symbol extends is not kept, so the later dots move down.
-    kept, least = starts[length], _least_promise(chart, length)
+    kept, least = starts[length], _threshold(chart, length, np.bool_(False))
+    least_outlook = _threshold(chart, length, np.bool_(True))
     for dot in range(starts[length], starts[length + 1]):
         step, node = chart.dots[dot], trie.nodes[chart.dots[dot].node]
         if node.rule != ABSENT and step.gaps and step.promise >= least:
@@ -138,8 +140,11 @@ def _parse_span(
                     pool.children[row, step.gaps - 1] = step.child
                 step = chart.dots[step.previous]
             push_cube(model, pool, row, np.int64(node.rule))
-        if node.words or node.first_edge < node.stop_edge:
-            chart.dots[kept], kept = chart.dots[dot], kept + 1
+        step = chart.dots[dot]
+        if -np.inf < step.outlook < least_outlook:
+            step.stop_edge = step.first_edge
+        if node.words or step.first_edge < step.stop_edge:
+            chart.dots[kept], kept = step, kept + 1
     starts[length + 1] = kept
     pop_best(model, pool, np.bool_(False))
     cell.first_label, cell.first_glued = close_cell(model, pool)
@@ -148,21 +153,26 @@ def _parse_span(
 
 
 @inlined
-def _least_promise(chart: Chart, length: int) -> float:
-    """With many labels there are far more cubes than pops, and most are not worth scoring."""
+def _threshold(chart: Chart, length: int, of_outlook: bool) -> float:
+    """The least promise, or outlook, of a dot that is worth going on with.
+
+    With many labels there are far more cubes than pops. With few, rules of many gaps match in
+    every way that a span can be cut.
+    """
     heap, dots = chart.promises, chart.dots[chart.dot_starts[length] : chart.dot_starts[length + 1]]
     if not 0 < len(heap) < len(dots):
         return -np.inf
     heap[:] = -np.inf
     for dot in range(len(dots)):
-        if dots[dot].promise > heap[0]:
+        value = dots[dot].outlook if of_outlook else dots[dot].promise
+        if value > heap[0]:
             place, child = 0, 1
             while child < len(heap):
                 child += child + 1 < len(heap) and heap[child + 1] < heap[child]
-                if heap[child] >= dots[dot].promise:
+                if heap[child] >= value:
                     break
                 heap[place], place, child = heap[child], child, 2 * child + 1
-            heap[place] = dots[dot].promise
+            heap[place] = value
     return heap[0]
 
 
@@ -216,6 +226,8 @@ def _move_dot(
     moved.inside = chart.dots[dot].inside + (pool.items[child].score if child != ABSENT else 0)
     moved.promise = moved.inside + trie.nodes[node].promise
     moved.first_edge, moved.stop_edge = trie.nodes[node].first_edge, trie.nodes[node].stop_edge
+    is_deep = moved.gaps > 1 and moved.first_edge < moved.stop_edge
+    moved.outlook = moved.inside + trie.nodes[node].outlook if is_deep else -np.inf
 
 
 @inlined

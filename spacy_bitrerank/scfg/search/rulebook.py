@@ -35,7 +35,7 @@ class Rulebook:
         if not sources.lengths().all():
             raise BitrerankError("A rule's source side must have a word or a gap.")
         self.grammar = grammar
-        self._trie, self._sides = _source_trie(sources)
+        self._trie, self._sides, self._parents = _source_trie(sources)
 
         self._records = np.zeros(len(grammar), RULE)
         self._records["label"] = grammar.left_sides
@@ -72,13 +72,15 @@ class Rulebook:
         trie.nodes["rule"][sides[firsts]] = firsts
         trie.nodes["promise"] = -np.inf
         trie.nodes["promise"][sides[firsts]] = promise[numbers[firsts]]
+        if self.max_gaps > 2:
+            _look_ahead(trie.nodes, self._parents)
         by_label = np.full(n_labels, ABSENT, np.int32)
         by_label[gaps] = trie.nodes["rule"][self._sides[unary]]
         return Ranked(Rules(records, self._words, self._lm_words), trie, numbers, by_label)
 
 
-def _source_trie(sources: Rows) -> tuple[Trie, np.ndarray]:
-    """The trie with no rules yet, and the node at which each source side ends."""
+def _source_trie(sources: Rows) -> tuple[Trie, np.ndarray, np.ndarray]:
+    """The trie with no rules yet, the node that ends each source side, and the nodes' parents."""
     index, lengths = Index(room=sources.size), sources.lengths()
     nodes, longer = np.full(sources.size, TRIE_ROOT, np.int32), np.arange(sources.size)
     for depth in range(lengths.max(initial=0)):
@@ -95,7 +97,17 @@ def _source_trie(sources: Rows) -> tuple[Trie, np.ndarray]:
     edges["label"], edges["node"] = ~symbols[gaps], gaps + 1
     starts = np.cumsum(np.bincount(parents[gaps] + 1, minlength=len(records) + 1))
     records["rule"], records["first_edge"], records["stop_edge"] = ABSENT, starts[:-1], starts[1:]
-    return Trie(index.slots, records, edges), nodes
+    return Trie(index.slots, records, edges), nodes, parents
+
+
+@in_place
+def _look_ahead(nodes: np.ndarray, parents: np.ndarray) -> None:
+    """`parents` starts with that of node 1, and a node comes after its parent."""
+    for number in range(len(nodes)):
+        nodes[number].outlook = -np.inf
+    for number in range(len(parents), 0, -1):
+        node, parent = nodes[number], nodes[parents[number - 1]]
+        parent.outlook = max(parent.outlook, node.outlook, node.promise)
 
 
 @in_place
