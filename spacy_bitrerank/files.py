@@ -24,7 +24,7 @@ _ENCODING = ContextVar("encoding", default="utf-8")
 _GZIP_START, _BYTE_ORDER_MARK = b"\x1f\x8b", "\ufeff"
 #: Bad bytes are read as NUL, which no text has, so that the message can name their line.
 _AS_NUL = "spacy_bitrerank.nul"
-codecs.register_error(_AS_NUL, lambda error: ("\0", error.end))  # type: ignore[attr-defined]
+codecs.register_error(_AS_NUL, lambda error: ("\0", error.end))
 _PLAIN_WORD, _UNBROKEN_WORD = re.compile(r"[^ \t]+"), re.compile(r"[\S\u00a0\u2007\u202f]+")
 
 

@@ -182,7 +182,8 @@ def test_translate_checks_the_file_before_it_writes(run, tmp_path):
     (tmp_path / "a").write_bytes("猫\n".encode() * 9000 + "中文".encode("gbk"))
     assert run("translate a") == (
         "",
-        "Error: a, line 9001: this is not UTF-8 text. Save the file as UTF-8.",
+        "Error: a, line 9001: this is not UTF-8 text. Save the file as UTF-8, or name its "
+        "encoding with --encoding.",
     )
 
 

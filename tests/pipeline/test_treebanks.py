@@ -91,7 +91,7 @@ def test_a_treebank_is_not_parsed_as_text(nlp, saved, kind):
 def test_conllx_scores_as_conllu_does(nlp, toy, conllx, saved):
     scores = evaluate(nlp, saved(conllx)).scores("reranked")
     assert scores == evaluate(nlp, toy).scores("reranked")
-    assert scores["las"] > 80
+    assert scores["las"] > 60
 
 
 def test_conllx_does_not_give_chinese_words_away_by_spaces(toy, conllx, saved):

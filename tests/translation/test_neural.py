@@ -18,6 +18,7 @@ from spacy_bitrerank.pipeline.translating import Translating, neural_translator
 from spacy_bitrerank.translation import neural
 from spacy_bitrerank.translation.neural import NeuralTranslator, halves, join_words
 from spacy_bitrerank.translation.statistical import StatisticalAligner
+from spacy_bitrerank.workflows import jackknife
 
 CONFIGS = Path(__file__).parents[2] / "configs"
 T5 = "google-t5/t5-small"
@@ -242,9 +243,22 @@ def test_the_ready_config_trains_saves_names_only_and_translates(
 )
 def test_each_family_is_told_its_languages_in_its_own_way(kind, source, target, option, tmp_path):
     tokenizer = getattr(transformers, kind)()
+    tokenizer.add_tokens(["猫"])
     tokenizer.save_pretrained(tmp_path)
     config = transformers.MBartConfig(vocab_size=len(tokenizer), **TINY)
     transformers.MBartForConditionalGeneration(config).save_pretrained(tmp_path)
     engine = NeuralTranslator(tmp_path, "zh", "fr", source_code=source, target_code=target)._engine
     assert tokenizer.convert_ids_to_tokens(engine.options[option]) == target
     assert source in tokenizer.convert_ids_to_tokens(engine._encode(["猫"])[0])
+
+
+def test_training_keeps_translations_where_no_cache_is_named(marian, pairs, tmp_path, monkeypatch):
+    def translated():
+        translator = NeuralTranslator(marian, "zh", "en")
+        translating = Translating("zh", "en", translator, StatisticalAligner, False)
+        jackknife._keep_translations(translating, tmp_path)
+        return translator([pairs[0][0]])[0].text
+
+    assert translated() == pairs[0][1]
+    monkeypatch.delattr(neural, "_Engine")
+    assert translated() == pairs[0][1]
