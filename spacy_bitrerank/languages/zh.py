@@ -14,6 +14,7 @@ import regex
 
 from . import cedict
 from .profile import Profile
+from .writing import is_url
 
 # Taiwan's quotation marks and variants, which OpenCC's character table leaves as they are.
 _VARIANTS = dict(zip("「」『』著牠妳帳帐", "“”‘’着它你账账", strict=True))
@@ -21,7 +22,7 @@ _VARIANTS = dict(zip("「」『』著牠妳帳帐", "“”‘’着它你账账
 _FOR_ENCODERS = dict(zip(",;:?!()“”‘’—–…", "，；：？！（）「」『』─-⋯", strict=True))
 _TO_SIMPLIFIED = opencc.OpenCC("t2s")
 _HAN = regex.compile(r"\p{Han}+")
-_FOREIGN = regex.compile(r"\P{Han}*[\p{Latin}\p{Greek}\p{Cyrillic}]\P{Han}*")
+_FOREIGN = regex.compile(r"(?>\P{Han}*?[\p{Latin}\p{Greek}\p{Cyrillic}])\P{Han}*+")
 #: `MP3`, `USB-C`, `C++`, `010-12345678`; and `-5` or `.NET` where the sign can join nothing.
 _UNBROKEN = regex.compile(
     r"(?:(?<![^是为至到达下\s,(:])[-.])?[\p{Latin}0-9]+(?:[-_./:&@'][\p{Latin}0-9]+)*[+#]*"
@@ -154,7 +155,8 @@ class Chinese(Profile):
         return _RUN.findall(word)
 
     def placeholder(self, word: str) -> str | None:
-        return _FOREIGN_WORD if _FOREIGN.fullmatch(word) else super().placeholder(word)
+        is_foreign = _FOREIGN.fullmatch(word) or is_url(word)
+        return _FOREIGN_WORD if is_foreign else super().placeholder(word)
 
     def stem(self, word: str) -> str:
         return word

@@ -15,7 +15,7 @@ from torch import Tensor, nn
 from .. import hub
 from ..errors import BitrerankError
 from ..networks import Network, drop, has_bfloat16
-from .padding import padded_groups
+from .padding import steady_groups
 from .pieces import cut
 
 GROUP_CELLS = 1536
@@ -25,6 +25,8 @@ PIECES_PER_ATOM = 8
 SCALE = 0.5
 _REMEMBERED_ATOMS = 100_000
 _FINGERPRINT_ROWS = 8
+#: [CLS] and [SEP].
+_MARKERS = 2
 
 
 @dataclass
@@ -72,7 +74,7 @@ class Pretrained:
         ids = nn.functional.pad(ids, (1, 1))
         ids[:, 0] = self.tokenizer.cls_token_id
         ids[torch.arange(len(ids)), lengths + 1] = self.tokenizer.sep_token_id
-        real = torch.arange(ids.shape[1], device=ids.device) < lengths[:, None] + 2
+        real = torch.arange(ids.shape[1], device=ids.device) < lengths[:, None] + _MARKERS
         with torch.autocast("cpu", enabled=self.bfloat16):
             output = self.model(ids, attention_mask=real, output_hidden_states=True)
         return tuple(states[:, 1:-1] for states in output.hidden_states[1:])
@@ -167,7 +169,7 @@ class AdaptedEncoder(Network):
         windows = [own[part] for own in passages for part in cut(is_punctuation[own].tolist())]
         weights = self.mix.softmax(dim=0)
         vectors = weights.new_zeros(len(atoms), self.width)
-        for _places, rows, lengths in padded_groups(windows, GROUP_CELLS):
+        for _places, rows, lengths in steady_groups(windows, GROUP_CELLS, _MARKERS):
             layers = pretrained(ids[self.tensor(rows)], self.tensor(lengths))[-len(weights) :]
             mixed = torch.stack(layers, dim=0).float().flatten(1).T.mv(weights).view_as(layers[0])
             real = np.arange(rows.shape[1]) < lengths[:, None]

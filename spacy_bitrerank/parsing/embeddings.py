@@ -12,6 +12,7 @@ import torch
 from torch import Tensor, nn
 
 from .. import languages
+from ..languages.writing import visible
 from ..networks import Network, drop, training_precision
 
 UNKNOWN = 0
@@ -88,9 +89,11 @@ class _Embedder(Network):
     def spellings(self, tokens: Sequence[str]) -> tuple[list[str], list[str]]:
         """The normalised form and the shape of each token."""
         normalize = languages.get(self.lang).normalize
-        distinct = dict.fromkeys(tokens)
-        forms = {token: _ENDER.sub("!", _DIGIT.sub("0", normalize(token))) for token in distinct}
-        shapes = {token: _shape(token) for token in distinct}
+        forms, shapes = {}, {}
+        for token in set(tokens):
+            word = visible(token)
+            forms[token] = _ENDER.sub("!", _DIGIT.sub("0", normalize(word)))
+            shapes[token] = _shape(word)
         return [forms[token] for token in tokens], [shapes[token] for token in tokens]
 
 

@@ -1,13 +1,15 @@
 """Grouping sentences of similar length, so that padded tensors waste little."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+Group = tuple[list[int], np.ndarray, np.ndarray]
+STEP = 8
 
-def padded_groups(
-    sentences: Sequence[np.ndarray], cells: int
-) -> Iterator[tuple[list[int], np.ndarray, np.ndarray]]:
+
+def padded_groups(sentences: Sequence[np.ndarray], cells: int) -> Iterator[Group]:
     """Yield groups of at most `cells` padded positions, longest sentences first.
 
     A sentence is an array of row numbers. A group is the places of its sentences in the input,
@@ -19,8 +21,27 @@ def padded_groups(
         longest = len(sentences[order[start]])
         places = order[start : start + max(1, cells // longest)]
         places = [place for place in places if 2 * len(sentences[place]) >= longest]
-        rows = np.zeros((len(places), longest), np.int64)
-        for padded, place in zip(rows, places, strict=True):
-            padded[: len(sentences[place])] = sentences[place]
-        yield places, rows, np.array([len(sentences[place]) for place in places])
+        yield _group(sentences, places, longest)
         start += len(places)
+
+
+def steady_groups(sentences: Sequence[np.ndarray], cells: int, markers: int) -> Iterator[Group]:
+    """Like `padded_groups`, but a sentence's padding depends on its own length alone.
+
+    A sum over a padded row is rounded differently for each width, and in bfloat16 that is enough
+    to change a parse. With `markers` more positions, each width is a multiple of STEP.
+    """
+    by_width = defaultdict(list)
+    for place, rows in enumerate(sentences):
+        by_width[len(rows) + -(len(rows) + markers) % STEP].append(place)
+    for width, places in sorted(by_width.items(), reverse=True):
+        size = max(1, cells // width)
+        for start in range(0, len(places), size):
+            yield _group(sentences, places[start : start + size], width)
+
+
+def _group(sentences: Sequence[np.ndarray], places: list[int], width: int) -> Group:
+    rows = np.zeros((len(places), width), np.int64)
+    for padded, place in zip(rows, places, strict=True):
+        padded[: len(sentences[place])] = sentences[place]
+    return places, rows, np.array([len(sentences[place]) for place in places])

@@ -10,20 +10,29 @@ from spacy.language import Language
 from spacy.pipeline import TrainablePipe
 from spacy.scorer import Scorer
 from spacy.tokens import Doc
+from spacy.tokens._retokenize import _merge  # type: ignore[attr-defined]
 from spacy.training import Example, validate_get_examples
-from spacy.util import minibatch, registry
+from spacy.util import registry
 from spacy.vocab import Vocab
 from thinc.api import Config, Model, Optimizer
 from thinc.types import Ragged
 
 from ..errors import BitrerankError
 from .listening import TRF_DATA
-from .sentences import INSIDE, START, UNKNOWN, sentence_starts, sentence_words, set_sentence_starts
-from .tokenizer import UNSEGMENTED, split_atoms
+from .punctuation import mend_starts, stand_alone
+from .sentences import (
+    INSIDE,
+    START,
+    UNKNOWN,
+    indents,
+    sentence_starts,
+    sentence_words,
+    set_sentence_starts,
+)
+from .tokenizer import UNSEGMENTED, find_atoms, split_atoms
 
 #: What an atom begins.
 NOTHING, WORD, SENTENCE = CLASSES = range(3)
-_MERGES_AT_ONCE = 1000
 
 DEFAULT_CONFIG = """
 [model]
@@ -84,7 +93,10 @@ class Segmenter(TrainablePipe):
         self.cfg: dict[str, Any] = {}
 
     def _atoms(self, doc: Doc) -> Doc:
-        if doc.user_data.get(UNSEGMENTED):
+        # The user may have merged or split some of the tokenizer's atoms.
+        if doc.user_data.get(UNSEGMENTED) and np.array_equal(
+            doc.to_array(IDX), find_atoms(doc.text)[1]
+        ):
             return doc
         atoms = split_atoms(self.vocab, doc.text)
         atoms.user_data[TRF_DATA] = doc.user_data.get(TRF_DATA)
@@ -113,10 +125,14 @@ class Segmenter(TrainablePipe):
                     f"{self.name!r} reads a transformer's output, and this Doc has none. Keep the "
                     "transformer enabled."
                 )
-            holder = doc.to_array(IDX).searchsorted(docs[place].to_array(IDX), side="right") - 1
+            offsets, own = doc.to_array(IDX), docs[place].to_array(IDX)
+            holder = offsets.searchsorted(own, side="right") - 1
             probabilities = self.model.ops.to_numpy(probabilities)
             probabilities[sentence_starts(doc) == START] = np.eye(len(CLASSES))[SENTENCE]
-            scores[place] = probabilities[holder]
+            probabilities = probabilities[holder]
+            # Of the tokens in one atom, only the first can begin a sentence.
+            probabilities[offsets[holder] != own] = np.eye(len(CLASSES))[WORD]
+            scores[place] = probabilities
         return scores
 
     def set_annotations(self, docs: Iterable[Doc], scores: list[np.ndarray | None]) -> None:
@@ -125,10 +141,14 @@ class Segmenter(TrainablePipe):
             if probabilities is None:
                 continue
             is_space, has_space = doc.to_array([IS_SPACE, SPACY]).astype(bool).T
-            starts = _sentence_starts(doc, probabilities[:, SENTENCE] > 0.5, is_space)
+            tokens = [token.text for token in doc]
+            offsets = doc.to_array(IDX).astype(np.int64)
+            predicted = mend_starts(doc.text, tokens, offsets, probabilities[:, SENTENCE] > 0.5)
+            starts = _sentence_starts(doc, predicted, is_space)
             if unsegmented:
-                begins = (probabilities[:, NOTHING] < 0.5) | (starts == START) | is_space
-                begins[1:] |= (is_space | has_space)[:-1]
+                is_alone = is_space | stand_alone(tokens)
+                begins = (probabilities[:, NOTHING] < 0.5) | (starts == START) | is_alone
+                begins[1:] |= (is_alone | has_space)[:-1]
                 bounds = np.flatnonzero(begins).tolist()
                 merge_tokens(doc, bounds)
                 starts = starts[bounds]
@@ -162,11 +182,9 @@ class Segmenter(TrainablePipe):
 
 def merge_tokens(doc: Doc, bounds: list[int]) -> None:
     spans = [(start, end) for start, end in pairwise([*bounds, len(doc)]) if end - start > 1]
-    # spaCy's retokenizer is quadratic in its merges. Going backwards keeps the numbers valid.
-    for some in minibatch(reversed(spans), _MERGES_AT_ONCE):
-        with doc.retokenize() as retokenizer:
-            for start, end in some:
-                retokenizer.merge(doc[start:end])
+    if spans:
+        # `doc.retokenize()` ends in this call, after a check for repeats that is quadratic.
+        _merge(doc, [(doc[start:end], {}) for start, end in spans])
     if (encoded := doc.user_data.get(TRF_DATA)) is not None:
         # A transformer that ran before has to go on serving the components after.
         lengths: Any = np.add.reduceat(encoded.align.lengths, bounds).astype("i")
@@ -174,9 +192,10 @@ def merge_tokens(doc: Doc, bounds: list[int]) -> None:
 
 
 def _sentence_starts(doc: Doc, predicted: np.ndarray, is_space: np.ndarray) -> np.ndarray:
-    # Whitespace belongs to the sentence before it, or to the first one.
-    predicted &= ~is_space
+    # Whitespace belongs to the sentence before it, unless it is known to begin one.
     known = sentence_starts(doc)
+    predicted &= ~is_space
+    predicted[1:] &= ~indents(known, is_space)[:-1]
     starts = np.where(known == UNKNOWN, np.where(predicted, START, INSIDE), known)
     starts[: is_space.argmin() + 1] = INSIDE
     starts[0] = START

@@ -19,12 +19,29 @@ START, UNKNOWN, INSIDE = 1, 0, -1
 
 def sentence_starts(doc: Doc) -> np.ndarray:
     """START, UNKNOWN or INSIDE for each token. A span that the user annotated is one sentence."""
-    starts, offsets = doc.to_array([SENT_START, IDX]).astype(np.int64).reshape(-1, 2).T
+    columns = doc.to_array([SENT_START, IDX, IS_SPACE]).astype(np.int64).reshape(-1, 3)
+    starts, offsets, is_space = columns.T.copy()
+    following = _next_word(is_space.astype(bool))
     for span in records.spans(doc, records.GIVEN):
         first, last = offsets.searchsorted(span)
         starts[first:last] = INSIDE
-        starts[first : first + 1] = starts[last : last + 1] = START
+        after = following[last]
+        starts[first : first + 1] = starts[after : after + 1] = START
     return starts
+
+
+def _next_word(is_space: np.ndarray) -> np.ndarray:
+    """For each token and for the end, the first word from there on, or else the end."""
+    places = np.append(np.where(is_space, len(is_space), np.arange(len(is_space))), len(is_space))
+    return np.minimum.accumulate(places[::-1])[::-1]
+
+
+def indents(starts: np.ndarray, is_space: np.ndarray) -> np.ndarray:
+    """Whether each token is whitespace that comes before the first word of its sentence."""
+    sentence = np.append(np.cumsum(starts == START), -1)
+    before = np.maximum.accumulate(np.where(is_space, -1, np.arange(len(starts))))
+    own, after = sentence[:-1], _next_word(is_space)[:-1]
+    return is_space & (sentence[before] != own) & (sentence[after] == own)
 
 
 def set_sentence_starts(doc: Doc, starts: np.ndarray) -> None:
@@ -66,8 +83,15 @@ def over_tokens(
 
 
 def set_trees(doc: Doc, sentences: Iterable[np.ndarray], trees: Iterable[Candidate]) -> None:
+    """Whitespace that begins a sentence stays in it. Whitespace alone is no sentence."""
     if len(doc):
+        sentences = list(sentences)
         heads, deps = over_tokens(len(doc), sentences, trees)
+        is_free = np.ones(len(doc), bool)
+        for words in sentences:
+            is_free[words] = False
+        is_indent = indents(sentence_starts(doc), is_free)
+        heads[is_indent] = _next_word(is_free)[:-1][is_indent]
         hashes = {dep: doc.vocab.strings.add(dep) for dep in set(deps)}
         offsets = (heads - np.arange(len(doc))).astype(np.uint64)
         labels = np.array([hashes[dep] for dep in deps], np.uint64)

@@ -10,17 +10,25 @@ from spacy.tokens import Doc
 from spacy.util import DummyTokenizer, registry
 from spacy.vocab import Vocab
 
+from ..languages.writing import INVISIBLE, URL
+
 #: In `doc.user_data` until the segmenter has run. Tokens from anywhere else are left alone.
 UNSEGMENTED = "bitrerank_unsegmented"
 
 _ATOM = regex.compile(
-    r"""(
+    rf"""(
         [\s\x1c-\x1f]+
-      | (?:https?://|www\.) [!-~]* [A-Za-z0-9/=\#_]
-      | [A-Za-z0-9][A-Za-z0-9_.+-]{0,63} @ [A-Za-z0-9-]+ (?:\.[A-Za-z0-9-]+)+
-      | \d+ (?:[.．]\d+ | ,\d{3}(?!\d))* \p{M}*
-      | [\p{Lu}\p{Ll}] [\p{Lu}\p{Ll}\p{M}]*
-      | \X
+        # Invisible characters go with a visible neighbour, so that they are no words.
+      | {INVISIBLE}*+ (?![\s\x1c-\x1f]) (?:
+            {URL}
+          | [A-Za-z0-9][A-Za-z0-9_.+-]{{0,63}} @ [A-Za-z0-9-]+ (?:\.[A-Za-z0-9-]+)+
+          | \d+ (?:[.．]\d+ | ,\d{{3}}(?!\d))* \p{{M}}*
+          | [\p{{Lu}}\p{{Ll}}] [\p{{Lu}}\p{{Ll}}\p{{M}}{INVISIBLE}]*
+            # A flag. \X would count back to the first of a row of them each time.
+          | \p{{Regional_Indicator}}{{2}} \p{{M}}*
+          | \X
+        ) {INVISIBLE}*
+      | {INVISIBLE}+
     )(\ ?)""",
     regex.VERBOSE,
 )

@@ -10,7 +10,6 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
-import regex
 from spacy.attrs import IDX, LENGTH
 from spacy.tokens import Doc
 from spacy.util import registry
@@ -23,23 +22,13 @@ from transformers.utils.generic import ModelOutput
 
 from .. import languages
 from ..errors import BitrerankError
+from ..languages.writing import visible
 from ..networks import unwrap, wrap
 from ..parsing.adapters import AdaptedEncoder, Passages
 from .encoders import Encoder
+from .punctuation import passage_ends
 from .sentences import START, sentence_starts
 from .tokenizer import find_atoms
-
-#: Training reads one sentence at a time, so running text is cut where sentences seem to end.
-#: The first line steps over titles, and names such as "Yahoo!".
-_PASSAGE_END = regex.compile(
-    r"""
-    (?: 《[^《》\n]{0,50}》 | 〈[^〈〉\n]{0,50}〉 | \p{Latin}[!?]+(?!\s) ) (*SKIP)(*FAIL)
-    | (?: (?![.．])\p{Sentence_Terminal}+ | (?<=\p{Han})\.(?=\s) )
-    [\p{Pe}\p{Pf}]*+ (?![，,、；;\p{Sentence_Terminal}]) \s*
-    | [\n\r]\s*
-    """,
-    regex.VERBOSE,
-)
 
 
 @registry.architectures("spacy_bitrerank.AdaptedTransformer.v1")
@@ -84,9 +73,11 @@ def _forward(model: Model, docs: list[Doc], is_train: bool) -> tuple[Any, Callab
         text = doc.text
         atoms, offsets = find_atoms(text)
         starts = doc.to_array(IDX)[sentence_starts(doc) == START].tolist()
-        ends = [match.end() for match in _PASSAGE_END.finditer(text)]
+        # Training reads one sentence at a time, so running text is cut into the like.
+        ends = passage_ends(text)
         bounds = np.unique(offsets.searchsorted([0, *starts, *ends, len(text)])).tolist()
-        passages += [list(map(spell, atoms[start:end])) for start, end in pairwise(bounds)]
+        spelt = [spell(visible(atom)) for atom in atoms]
+        passages += [spelt[start:end] for start, end in pairwise(bounds)]
         layouts.append((len(atoms), _align(doc, offsets)))
     vectors, backprop = model.layers[0]((None, Passages(passages)), is_train)
     own = model.ops.xp.split(vectors, np.cumsum([size for size, _ in layouts])[:-1].tolist())

@@ -6,6 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import BitrerankError
+from ..languages.writing import visible
+from ..parsing.pieces import MAX_WORDS, cut
 from ..scfg.decoder import PASS_THROUGH, Conventions, Decoder
 from ..scfg.derivation import Derivation, Output
 from .coverage import Coverage, Piece
@@ -78,6 +80,21 @@ class Engine:
         return Engine, (self.system, self.decoder.pop_limit)
 
     def translate(self, words: Words) -> Translation:
+        """A long sentence is translated in parts, so that the chart's size has a bound."""
+        if len(words) <= MAX_WORDS:
+            return self._translate(words)
+        tokens: list[str] = []
+        links: list[Link] = []
+        for part in cut([bool(word) and not word.isalnum() for word in words]):
+            found = self._translate(words[part])
+            links += [
+                Link(part.start + source, len(tokens) + target, strength)
+                for source, target, strength in found.links or ()
+            ]
+            tokens += found.tokens
+        return Translation(self._target.detokenize(tokens), tuple(tokens), tuple(links))
+
+    def _translate(self, words: Words) -> Translation:
         pieces, options = self.prepare(words)
         derivation = self.decoder([p.key for p in pieces], options).n_best(1)[0]
         found = _constituents(words, pieces, derivation)
@@ -144,7 +161,7 @@ def _constituents(
     A piece may be part of a word or join several, so the two are matched by their characters. An
     empty word goes with the one before it.
     """
-    numbers = {offset: number for number, offset in enumerate(_offsets(words))}
+    numbers = {offset: number for number, offset in enumerate(_offsets(map(visible, words)))}
     bounds = list(map(numbers.get, _offsets(piece.spelling for piece in pieces)))
     found: dict[tuple[int, int], Constituent] = {}
     for step in derivation.steps():

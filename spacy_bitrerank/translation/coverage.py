@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
+from ..languages.writing import visible
 from ..scfg.decoder import Decoder, Option
 from ..scfg.grammar import Rule, X
 from .dictionary import CACHED_WORDS, Dictionary
@@ -51,7 +52,7 @@ class Coverage:
     def __call__(self, words: Words) -> tuple[list[Piece], list[Option]]:
         pieces: list[Piece] = []
         options = []
-        for number, word, amount in self._with_amounts(words):
+        for number, word, amount in self._with_amounts(list(map(visible, words))):
             key = self._key(word)
             if not word.strip():
                 continue
