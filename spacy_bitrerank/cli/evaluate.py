@@ -7,6 +7,7 @@ from typing import Any, Literal
 import typer
 
 from .. import load
+from .encoding import ENCODING
 
 
 def evaluate(
@@ -17,12 +18,14 @@ def evaluate(
         "machine", help="'given' reads '# text_en'; 'none' and 'shuffled' are controls."
     ),
     as_json: bool = typer.Option(False, "--json", help="Print JSON in place of a table."),
+    encoding: str = ENCODING,
 ) -> None:
     """Score a pipeline before and after reranking, as the CoNLL-18 shared task does."""
     from ..pipeline import evaluation
 
-    summary = evaluation.evaluate(load(model), gold, raw, translation).summary()
-    report = {"model": model, "raw": raw, "translation": translation, **summary}
+    found = evaluation.evaluate(load(model), gold, raw, translation)
+    settings = {"model": model, "raw": raw, "translation": translation}
+    report = settings | found.summary() | found.breakdown()
     print(json.dumps(report, indent=2) if as_json else _table(report))
 
 
@@ -45,5 +48,26 @@ def _table(report: dict[str, Any]) -> str:
             *rows,
             "",
             "gain: {uas:+.2f} UAS (95% interval {low:+.2f} to {high:+.2f})".format(**gain),
+            "",
+            *_breakdown("relation", report["by_relation"]),
+            "",
+            *_breakdown("length", report["by_length"]),
         ]
     )
+
+
+def _breakdown(title: str, groups: dict[str, Any]) -> list[str]:
+    width = max(11, *map(len, groups))
+    columns = f"{'base':>9}{'fixed':>7}{'broken':>7}{'net':>6}"
+
+    def cells(base: float, fixed: int, broken: int, **_: float) -> str:
+        return f"{base:9.2f}{fixed:7}{broken:7}{fixed - broken:{'+' * (fixed != broken)}6}"
+
+    return [
+        f"{'':<{width + 7}}    {' heads ':-^25}    {' heads and labels ':-^25}",
+        f"{title:<{width}}{'words':>7}{columns}{columns}",
+        *(
+            f"{name:<{width}}{group['words']:7}{cells(**group['uas'])}{cells(**group['las'])}"
+            for name, group in groups.items()
+        ),
+    ]

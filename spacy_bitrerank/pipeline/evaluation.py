@@ -5,8 +5,8 @@ Words match if they cover the same characters, punctuation counts, and relation 
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from itertools import count
+from dataclasses import dataclass, field
+from itertools import count, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +22,7 @@ from ..parsing.trees import Candidate
 from .bundled import keep_words
 from .conllu import EMPTY, FORM, UPOS, XPOS, Sentence, read_conllu, scored_relation
 from .controls import CONTROLS, Setting, apply_control
-from .convert import words_doc
+from .convert import words_doc, written_text
 from .corpus import given_translation
 from .extensions import base_tree, register_extensions, words_of
 from .loading import find_reranker, require_parser, reranker_names, target_lang, working_pipeline
@@ -32,6 +32,8 @@ SYSTEMS = ("base", "reranked", "oracle")
 #: Raw text is parsed as documents of this many sentences.
 DOCUMENT_SENTENCES = 500
 RESAMPLES = 2000
+#: The sentence lengths, in gold words, at which the breakdown's groups end. The last has no end.
+LENGTH_BOUNDS = (0, 10, 20, 30, 40, np.inf)
 Extent = tuple[int, int]
 
 
@@ -52,6 +54,10 @@ class Evaluation:
     right: dict[str, np.ndarray]
     #: What the pipeline predicted, and how much of it matches gold.
     totals: dict[str, int]
+    #: Each gold word's relation.
+    relations: Sequence[str] = ()
+    #: For each of SYSTEMS, (gold word, [its head is right, its head and label are right]).
+    marks: dict[str, np.ndarray] = field(default_factory=dict)
 
     def _f1(self, matches: Any) -> Any:
         return 200 * matches / (self.lengths.sum() + self.totals["words"])
@@ -80,6 +86,39 @@ class Evaluation:
             **{system: self.scores(system) for system in SYSTEMS},
             "gain": self.gain(self.right["base"]),
         }
+
+    def breakdown(self) -> dict[str, dict[str, Any]]:
+        """What reranking fixed and broke, by gold relation, commonest first, and by length."""
+        relations, lengths = np.array(self.relations), self.lengths.repeat(self.lengths)
+        groups = {
+            "by_relation": {
+                name: relations == name for name, _ in Counter(self.relations).most_common()
+            },
+            "by_length": {
+                _range_name(low + 1, high): (low < lengths) & (lengths <= high)
+                for low, high in pairwise(LENGTH_BOUNDS)
+            },
+        }
+        return {
+            kind: {name: self._changes(words) for name, words in own.items() if words.any()}
+            for kind, own in groups.items()
+        }
+
+    def _changes(self, words: np.ndarray) -> dict[str, Any]:
+        changes: dict[str, Any] = {"words": int(words.sum())}
+        for column, measure in enumerate(("uas", "las")):
+            before, after = (self.marks[system][words, column] for system in ("base", "reranked"))
+            changes[measure] = {
+                "base": 100 * before.mean(),
+                "reranked": 100 * after.mean(),
+                "fixed": int((after > before).sum()),
+                "broken": int((after < before).sum()),
+            }
+        return changes
+
+
+def _range_name(first: float, last: float) -> str:
+    return f"{first}+" if last == np.inf else f"{first}-{last}"
 
 
 def evaluate(
@@ -110,9 +149,10 @@ def evaluate(
 
 
 def _raw_docs(nlp: Language, sentences: Sequence[Sentence]) -> Iterable[Doc]:
-    gap = languages.get(nlp.lang or "xx").sentence_gap
+    lang = nlp.lang or "xx"
+    gap = languages.get(lang).sentence_gap
     for some in minibatch(sentences, DOCUMENT_SENTENCES):
-        yield nlp.make_doc(gap.join(sentence.text for sentence in some))
+        yield nlp.make_doc(gap.join(written_text(sentence, lang) for sentence in some))
 
 
 def _word_docs(nlp: Language, sentences: Sequence[Sentence], translation: Setting) -> Iterable[Doc]:
@@ -138,7 +178,6 @@ class _Gold:
     def __init__(self, sentences: Sequence[Sentence]) -> None:
         self.sentences = sentences
         self.lengths = np.array([len(sentence.lines) for sentence in sentences])
-        self.owner = np.arange(len(sentences)).repeat(self.lengths)
         self.rows = [row for sentence in sentences for row in sentence.word_rows]
         self.arcs: list[tuple[int, str]] = []
         for sentence in sentences:
@@ -165,7 +204,7 @@ class _Gold:
 
     def score(self, spans: Iterable[Span], raw: bool) -> Evaluation:
         places, sentences = self._places(as_written=raw)
-        right = {system: np.zeros((len(self.lengths), 2), int) for system in SYSTEMS}
+        by_word = {system: np.zeros((len(self.rows), 2), int) for system in SYSTEMS}
         totals: Counter[str] = Counter()
         end = 0
         for span in spans:
@@ -181,7 +220,7 @@ class _Gold:
             base = self._marks(base_tree(span) or own, matched)
             oracle = max([base, *marks], key=lambda mark: mark.sum(axis=0).tolist())
             for system, mark in zip(SYSTEMS, (base, marks[0], oracle), strict=True):
-                np.add.at(right[system], self.owner[list(matched.values())], mark)
+                by_word[system][list(matched.values())] = mark
             totals.update(
                 words=len(words),
                 sentences=1,
@@ -191,7 +230,10 @@ class _Gold:
                 upos=sum((span[i].pos_ or EMPTY) == self.rows[j][UPOS] for i, j in matched.items()),
                 xpos=sum((span[i].tag_ or EMPTY) == self.rows[j][XPOS] for i, j in matched.items()),
             )
-        return Evaluation(self.lengths, right, totals)
+        starts = self.lengths.cumsum() - self.lengths
+        right = {system: np.add.reduceat(own, starts) for system, own in by_word.items()}
+        relations = [relation for _, relation in self.arcs]
+        return Evaluation(self.lengths, right, totals, relations, by_word)
 
     def _marks(self, tree: Candidate, matched: dict[int, int]) -> np.ndarray:
         """For each matched word, whether its head is right, and whether its label is too."""
