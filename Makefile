@@ -14,7 +14,8 @@ test: .venv/dev-installed
 	$(BIN)/mypy
 	$(BIN)/pytest -q
 
-test-corpora: .venv/dev-installed
+# Also needs `chromium` on the PATH.
+test-corpora: .venv/browser-installed
 	$(BIN)/pytest -q -m corpora
 
 $(BIN)/python:
@@ -28,4 +29,8 @@ $(BIN)/bitrerank: setup.cfg | $(BIN)/python
 
 .venv/dev-installed: setup.cfg | $(BIN)/python
 	$(BIN)/pip install --quiet "$(TORCH)" --editable ".[dev]"
+	@touch $@
+
+.venv/browser-installed: .venv/dev-installed
+	$(BIN)/pip install --quiet playwright
 	@touch $@

@@ -9,7 +9,14 @@ import pytest
 import spacy_bitrerank
 
 PACKAGE = Path(spacy_bitrerank.__file__).parent
-LAYERS = [["scfg"], ["parsing", "reranking", "translation"], ["pipeline"], ["workflows"], ["cli"]]
+LAYERS = [
+    ["scfg"],
+    ["parsing", "reranking", "translation"],
+    ["pipeline"],
+    ["display"],
+    ["workflows"],
+    ["cli"],
+]
 RANK = {name: rank for rank, names in enumerate(LAYERS) for name in names}
 
 
