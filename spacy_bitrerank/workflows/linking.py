@@ -126,7 +126,7 @@ def _stored(job: Job, pairs: Iterable[_Pair], method: str) -> tuple[list[Path], 
 
 
 def _lines(done: Iterable[Done]) -> Iterator[str]:
-    return chain.from_iterable(read_lines(folder / _LINKS_FILE) for folder, _ in done)
+    return chain.from_iterable(read_lines(folder / _LINKS_FILE, "utf-8") for folder, _ in done)
 
 
 def _cost(pair: _Pair) -> int:

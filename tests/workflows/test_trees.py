@@ -85,7 +85,7 @@ def test_relations_as_labels(treebank):
         "(root (case (ADP de)) (det (DET le)) (NOUN pain))",
         "(root (dep (NNS dogs)) (VBP bark))",
     ]
-    with pytest.raises(BitrerankError, match="'tag'. Choose pos or relation"):
+    with pytest.raises(BitrerankError, match="'tag'. Choose from pos, relation, fine"):
         conllu_trees(treebank, "tag")
 
 
