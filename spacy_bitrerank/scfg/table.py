@@ -15,6 +15,7 @@ import csv
 import json
 import shutil
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from io import StringIO
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -95,12 +96,25 @@ class RuleTable:
     def listed(self, name: str, columns: int) -> list[list[str]]:
         """The rows of one of its `.tsv` files, below the heading."""
         path = self.path / name
-        with path.open(encoding="utf-8", errors="surrogateescape", newline="") as file:
-            rows = list(csv.reader(file, delimiter="\t"))[1:]
+        try:
+            with path.open(encoding="utf-8", errors="surrogateescape", newline="") as file:
+                _, *rows = csv.reader(file, delimiter="\t")
+        except (FileNotFoundError, ValueError, csv.Error) as error:
+            raise _damaged(path, ValueError("this file is missing, empty or no table")) from error
         for line, row in enumerate(rows, 2):
             if len(row) != columns or not all(row):
                 raise _damaged(path, ValueError(f"line {line} needs {columns} columns"))
         return rows
+
+    @contextmanager
+    def trusting(self) -> Iterator[None]:
+        """A field that the block misses or cannot use counts as damage."""
+        try:
+            yield
+        except BitrerankError:
+            raise
+        except (ValueError, KeyError, TypeError, AttributeError) as error:
+            raise _damaged(self.path, error) from error
 
     def connect(self) -> "duckdb.DuckDBPyConnection":
         """A DuckDB connection with a view of each table."""
@@ -175,6 +189,8 @@ def as_tsv(rows: Iterable[Iterable[Any]]) -> str:
 def read_part(path: Path, columns: Sequence[str] | None = None) -> pa.Table:
     try:
         with pq.ParquetFile(path, page_checksum_verification=True) as file:
+            if missing := set(columns or ()) - set(file.schema_arrow.names):
+                raise pa.ArrowInvalid(f"it has no column {min(missing)}")
             return file.read(columns, use_threads=False)
     except (OSError, pa.ArrowInvalid) as error:
         raise _damaged(path, error) from error

@@ -36,8 +36,9 @@ ARMS = (
     Arm("minimal", _MINIMAL),
     Arm("minimal, default", _MINIMAL, steps_named("default")),
 )
-#: Ways to collapse. These are scored on the dev set alone, and tuned on from joint's weights.
+#: Ways to collapse. These are scored on the dev set alone, against the first.
 CHOICES = (
+    JOINT,
     *(Arm(f"l1, keep {keep}", _COARSE, [Collapsing(keep=keep)]) for keep in (0.9, 0.8, 0.7)),
     *(
         Arm(f"{distance}, keep {DEFAULT_KEEP}", _COARSE, [Collapsing(distance)])
@@ -51,13 +52,11 @@ _DECODER = "variants", "applications", "reached", "out of order", "words/s"
 
 
 def choice_table(study: Study, arms: Sequence[Arm] = CHOICES) -> str:
-    joint = study.built(JOINT)
-    found = [joint, *(study.built(arm, joint["weights"]) for arm in arms)]
-    lines = [each["lines"] for each in found]
+    lines = [study.on_dev(arm)["lines"] for arm in arms]
     scores = metrics.score([study.dev[1].lines], lines, metrics=["bleu"]).systems
     rows = [
-        [each["name"], *_properties(each), *_score(score["BLEU"])]
-        for each, score in zip(found, scores, strict=True)
+        [arm.name, *_properties(study.built(arm)), *_score(score["BLEU"])]
+        for arm, score in zip(arms, scores, strict=True)
     ]
     return markdown(["labels from", *_PROPERTIES, "dev BLEU", "less joint"], rows)
 

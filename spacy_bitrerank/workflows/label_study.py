@@ -3,7 +3,7 @@
 import json
 import re
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -32,6 +32,7 @@ _RECIPE = Recipe(selection=Selection(per_source=40, min_gapped=2, rare_words=2),
 _REACH_WORDS = 12
 #: The sentences whose charts are counted.
 _CHARTS = 100
+_POPS, _TUNING_POPS = 50, 20
 
 
 class Arm(NamedTuple):
@@ -56,7 +57,7 @@ class Sizes(NamedTuple):
     #: Sentences of the dev set to tune on, and others of it to choose by.
     tuning: int = 500
     choosing: int = 1000
-    rounds: int = 6
+    rounds: int = 5
 
 
 @dataclass(frozen=True)
@@ -89,38 +90,38 @@ class Study:
         sources, targets = (mt.sentences(self.job, *file, words) for file, words in files)
         return Text(sources, targets, list(read_lines(references))[: len(targets)])
 
-    def built(self, arm: Arm, start: Mapping[str, float] | None = None) -> dict[str, Any]:
-        """Build and tune a system, measure its grammar, and score it on the dev set.
-
-        From the weights `start`, tuning has half the rounds.
-        """
+    def built(self, arm: Arm) -> dict[str, Any]:
+        """Build and tune a system, and measure its grammar."""
         recipe = replace(_RECIPE, extraction=arm.extraction, relabelling=arm.steps)
 
         def build(job: Job) -> dict[str, Any]:
             untuned, extracted = build_system(job, self.normalised, recipe)
-            rounds = self.sizes.rounds // (2 if start else 1)
-            system = self._tuned(job, untuned, Tuning(rounds=rounds), start)
+            system = self._tuned(job, untuned, 0)
             mt.publish_system(untuned, system, self.corpus.source_segmenter, self.system(arm))
             return {
                 "pairs": extracted.about["pairs"],
                 "relabelling": extracted.about.get("relabelling", []),
                 "grammar": asdict(measure(job, extracted.parts[RULES])),
                 "selected_rules": len(system.grammar),
-                "weights": system.weights,
-                **self._translated(system, self.dev[1]),
             }
 
-        inputs = self.normalised.chunks, recipe, self.sizes, self.dev, start
-        return self._once(arm, "dev", inputs, build)
+        inputs = self.normalised.chunks, recipe, self.sizes.rounds, self.dev[0]
+        return self._once(arm, "grammar", inputs, build)
+
+    def on_dev(self, arm: Arm) -> dict[str, Any]:
+        """Translate the sentences that are for choosing."""
+
+        def translate(_job: Job) -> dict[str, Any]:
+            return self._translated(System.load(self.system(arm)), self.dev[1])
+
+        return self._once(arm, "dev", (self.built(arm)["stamp"], self.dev[1]), translate)
 
     def tested(self, arm: Arm, test: Text, seed: int = 0) -> dict[str, Any]:
         """Translate a test set. Any seed but 0 tunes the system again, from the beginning."""
 
         def translate(job: Job) -> dict[str, Any]:
             if seed:
-                tuning = Tuning(rounds=self.sizes.rounds, seed=seed)
-                system = self._tuned(job, self.system(arm), tuning, DEFAULT_WEIGHTS)
-                return self._translated(system, test)
+                return self._translated(self._tuned(job, self.system(arm), seed), test)
             system = System.load(self.system(arm))
             decoding = _decoding(system)
             chart = chart_properties([decoding.decode(s) for s in _spread(test.sources, _CHARTS)])
@@ -147,11 +148,10 @@ class Study:
                 json.dump({"name": arm.name, "stamp": stamp, **work(job)}, file, indent=1)
         return json.loads(path.read_bytes())
 
-    def _tuned(
-        self, job: Job, folder: Path, tuning: Tuning, start: Mapping[str, float] | None
-    ) -> System:
-        references = [[words] for words in self.dev[0].references]
-        weights, _ = tune_system(job, folder, self.dev[0].sources, references, tuning, start)
+    def _tuned(self, job: Job, folder: Path, seed: int) -> System:
+        sources, references = self.dev[0].sources, [[words] for words in self.dev[0].references]
+        tuning = Tuning(rounds=self.sizes.rounds, seed=seed, pop_limit=_TUNING_POPS)
+        weights, _ = tune_system(job, folder, sources, references, tuning, DEFAULT_WEIGHTS)
         return replace(System.load(folder), weights=weights)
 
     def _translated(self, system: System, text: Text) -> dict[str, Any]:
@@ -169,7 +169,7 @@ class Study:
 
 
 def _decoding(system: System) -> Decoding:
-    return Decoding(Engine(system, Tuning.pop_limit))
+    return Decoding(Engine(system, _POPS))
 
 
 def _spread(items: Sequence[Any], size: int) -> list[Any]:

@@ -92,8 +92,9 @@ def check(job: Job, chunks: Sequence[Chunk], reading: Reading, settings: Setting
 def reopen(job: Job, grammar: RuleTable, settings: Settings | None = None) -> Checked:
     """The corpus that a grammar has kept, with its labels. By default, its settings stay too."""
     files, about = kept_parts(grammar), grammar.about
-    reading = Reading(**{name: tuple(each) for name, each in about["corpus"].items()})
-    settings = settings or Settings(**about["settings"])
+    with grammar.trusting():
+        reading = Reading(**{name: tuple(each) for name, each in about["corpus"].items()})
+        settings, pairs = settings or Settings(**about["settings"]), int(about["pairs"])
     settings.labelled(*reading.trees)
     for file in files:
         # So that a message about damage names the user's file, and not our copy.
@@ -106,7 +107,7 @@ def reopen(job: Job, grammar: RuleTable, settings: Settings | None = None) -> Ch
         renamed(job, parts, kept_renames(grammar)),
         words,
         f"the corpus of {grammar.path}",
-        about["pairs"] + len(skipped),
+        pairs + len(skipped),
         # Those are in the corpus, and may fit the limits this time.
         [each for each in skipped if each.reason != TOO_MANY],
         tuple(about.get("relabelling", ())),
@@ -153,7 +154,8 @@ def count_labels(job: Job, parts: Sequence[Part]) -> list[Path]:
 
 def skipped_pairs(grammar: RuleTable) -> list[Skipped]:
     rows = grammar.listed(SKIPPED_FILE, len(Skipped._fields))
-    return [Skipped(int(pair), name, int(line), reason) for pair, name, line, reason in rows]
+    with grammar.trusting():
+        return [Skipped(int(pair), name, int(line), reason) for pair, name, line, reason in rows]
 
 
 def _require_a_pair(n_pairs: int, skipped: Sequence[Skipped]) -> None:

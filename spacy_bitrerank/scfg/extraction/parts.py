@@ -72,7 +72,8 @@ def renames_note(renames: Renames) -> dict[str, str]:
 
 def kept_renames(grammar: RuleTable) -> Renames:
     found: dict[str, dict[str, str]] = {side: {} for side in SIDES}
-    rows = grammar.listed(RENAMES_FILE, 3) if grammar.about.get("renames") else []
+    size = grammar.about.get("renames", 0)
+    rows = grammar.listed(RENAMES_FILE, 3) if size or (grammar.path / RENAMES_FILE).exists() else []
     for line, (side, old, new) in enumerate(rows, 2):
         if side not in found or not new.isprintable() or " " in new:
             raise BitrerankError(
@@ -80,4 +81,9 @@ def kept_renames(grammar: RuleTable) -> Renames:
                 "what it becomes, with tabs between and no spaces."
             )
         found[side][old] = new
+    if len(rows) != size:
+        raise BitrerankError(
+            f"{grammar.path / RENAMES_FILE}: this has {len(rows):,} rows, and the grammar was made "
+            f"with {size:,}. Copy the grammar again, or relabel the first one."
+        )
     return list(found.values())

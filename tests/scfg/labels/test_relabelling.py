@@ -120,6 +120,13 @@ def test_a_bad_rename_names_its_line(grammar_of, rows, tmp_path, row):
         relabel_grammar(collapsed, tmp_path / "second", STEPS)
 
 
+def test_renames_that_are_cut_short_are_refused(grammar_of, rows, tmp_path):
+    collapsed = relabel_grammar(grammar_of(rows), tmp_path / "first", STEPS[1:2])
+    (collapsed.path / "renames.tsv").write_text("side\tlabel\tbecomes\n")
+    with pytest.raises(BitrerankError, match="has 0 rows"):
+        relabel_grammar(collapsed, tmp_path / "second", STEPS)
+
+
 def test_combinations_and_bad_settings():
     assert steps_named("default") == (Correcting(), Collapsing(), Refining())
     assert steps_named("fine") == steps_named("collapse, correct") == (Collapsing(), Correcting())
