@@ -26,7 +26,8 @@ def register_extensions() -> None:
 
 
 def words_of(span: Span) -> list[Token]:
-    return [token for token in span if not token.is_space]
+    # A bare Vocab, such as stored Docs are often read with, leaves `is_space` unset.
+    return [token for token in span if not token.text.isspace()]
 
 
 def word_places(span: Span) -> dict[int, int]:
@@ -34,8 +35,12 @@ def word_places(span: Span) -> dict[int, int]:
     return {word.i - span.start: place for place, word in enumerate(words_of(span))}
 
 
-def _record(words: list[Token]) -> Record:
+def _own_record(words: list[Token]) -> Record:
     return records.read(GIVEN, words) | records.read(FOUND, words)
+
+
+def _record(words: list[Token]) -> Record:
+    return _own_record(words) or records.read_joined(words)
 
 
 def _translation(span: Span) -> str | None:
@@ -54,19 +59,21 @@ def _alignment(span: Span) -> list[tuple[int, int]]:
 def _aligned(token: Token) -> list[str]:
     doc = token.doc
     words = words_of(token.sent if doc.has_annotation("SENT_START") else doc[:])
-    record = _record(words)
+    if not (record := _own_record(words)):
+        words = words_of(doc[token.i : token.i + 1])
+        record = records.read_joined(words, exact=False)
     if "tokens" not in record:
         return []
     return [record["tokens"][j] for i, j in record.get("links", ()) if words[i].i == token.i]
 
 
 def _candidates(span: Span) -> list[Candidate]:
-    return _over_span(span, records.candidates(_record(words_of(span))))
+    return _over_span(span, records.candidates(_own_record(words_of(span))))
 
 
 def base_tree(span: Span) -> Candidate | None:
     """The tree that the base parser put first."""
-    record = _record(words_of(span))
+    record = _own_record(words_of(span))
     trees = records.candidates({"candidates": [record["base"]]} if "base" in record else record)
     return _over_span(span, [max(trees, key=lambda tree: tree.base_score)])[0] if trees else None
 
@@ -81,11 +88,7 @@ def _over_span(span: Span, trees: list[Candidate]) -> list[Candidate]:
 
 
 def _joined(doc: Doc) -> str | None:
-    if (whole := _translation(doc[:])) is not None:
-        return whole
-    sentences = doc.sents if doc.has_annotation("SENT_START") else [doc[:]]
-    texts = [text for text in map(_translation, sentences) if text is not None]
-    return " ".join(filter(None, texts)) if texts else None
+    return records.read_joined(words_of(doc[:]), exact=False).get("text")
 
 
 def _set_whole(doc: Doc, text: str | None) -> None:
