@@ -23,7 +23,9 @@ from .. import load
 from ..errors import BitrerankError
 from ..parsing.trees import Candidate
 from ..pretrained import BUNDLED
+from ..zones import forgetting
 from . import records
+from .hosts import Hosts
 from .segmenter import merge_tokens
 from .sentences import (
     INSIDE,
@@ -49,7 +51,7 @@ _LOADING = threading.Lock()
 class Delegate:
     """The adapter. `name` names the bundle, and `merge` says whether tokens become its words."""
 
-    nlp: Language
+    hosts: Hosts
     name: str
     merge: bool | None
     _loaded: Language | None = field(default=None, init=False, repr=False)
@@ -57,6 +59,10 @@ class Delegate:
     def __post_init__(self) -> None:
         if self.name not in BUNDLED:
             raise BitrerankError(f"bundled is one of {', '.join(BUNDLED)}, not {self.name!r}.")
+
+    @property
+    def nlp(self) -> Language:
+        return self.hosts.latest
 
     def __getstate__(self) -> dict[str, Any]:
         return self.__dict__ | {"_loaded": None}
@@ -115,27 +121,26 @@ class Delegate:
     def parse(self, component: TrainablePipe, docs: Sequence[Doc]) -> None:
         bundle = self.pipeline(component)
         for some in minibatch(docs, bundle.batch_size):
-            merging = [self._merges(doc) for doc in some]
-            copies = [
-                _as_text(bundle, doc) if merges else _as_words(bundle, doc, np.arange(len(doc)))
-                for doc, merges in zip(some, merging, strict=True)
-            ]
-            parsed = list(bundle.pipe(copies))
-            # Where the bundle's words do not suit the Doc, it parses the nearest that do.
-            again = {}
-            for place in np.flatnonzero(merging).tolist():
-                words = _as_words(bundle, some[place], _word_starts(some[place], parsed[place]))
-                if _extents(words) != _extents(parsed[place]):
-                    again[place] = words
-            for place, copy in zip(again, bundle.pipe(again.values()), strict=True):
-                parsed[place] = copy
-            for doc, copy in zip(some, parsed, strict=True):
-                _write_back(doc, copy)
+            with forgetting(bundle):
+                self._parse_batch(bundle, some)
 
-    @property
-    def _splits_characters(self) -> bool:
-        tokenizer = self.nlp.tokenizer
-        return isinstance(tokenizer, ChineseTokenizer) and tokenizer.segmenter == "char"
+    def _parse_batch(self, bundle: Language, docs: Sequence[Doc]) -> None:
+        merging = [self._merges(doc) for doc in docs]
+        copies = [
+            _as_text(bundle, doc) if merges else _as_words(bundle, doc, np.arange(len(doc)))
+            for doc, merges in zip(docs, merging, strict=True)
+        ]
+        parsed = list(bundle.pipe(copies))
+        # Where the bundle's words do not suit the Doc, it parses the nearest that do.
+        again = {}
+        for place in np.flatnonzero(merging).tolist():
+            words = _as_words(bundle, docs[place], _word_starts(docs[place], parsed[place]))
+            if _extents(words) != _extents(parsed[place]):
+                again[place] = words
+        for place, copy in zip(again, bundle.pipe(again.values()), strict=True):
+            parsed[place] = copy
+        for doc, copy in zip(docs, parsed, strict=True):
+            _write_back(doc, copy)
 
     def _merges(self, doc: Doc) -> bool:
         unsegmented = doc.user_data.get(UNSEGMENTED)
@@ -143,13 +148,18 @@ class Delegate:
             return False
         if self.merge is not None:
             return self.merge
-        return bool(unsegmented) or (self._splits_characters and _is_characters(doc))
+        splits = _splits_characters(self.hosts.of([doc]))
+        return bool(unsegmented) or (splits and _is_characters(doc))
 
 
 def keep_words(doc: Doc) -> Doc:
     """Mark a Doc's tokens as words, even if each is one character."""
     doc.user_data[UNSEGMENTED] = False
     return doc
+
+
+def _splits_characters(nlp: Language) -> bool:
+    return isinstance(nlp.tokenizer, ChineseTokenizer) and nlp.tokenizer.segmenter == "char"
 
 
 def _is_characters(doc: Doc) -> bool:

@@ -13,6 +13,7 @@ from ..parsing.trees import Candidate
 from ..reranking.instances import Batch, Instance
 from . import records
 from .candidates import CandidateSource, ParserCandidates
+from .hosts import Hosts
 from .listening import ScorerInput
 from .target_trees import TargetParser
 from .translating import Translating
@@ -67,7 +68,7 @@ def readings(docs: Sequence[Doc], sentences: Sequence[list[np.ndarray]]) -> list
 
 @dataclass
 class Gatherer:
-    nlp: Language
+    hosts: Hosts
     source: CandidateSource
     translating: Translating
     k: int
@@ -75,6 +76,10 @@ class Gatherer:
     scorer_input: ScorerInput
     #: The dev sentences of a training run, which every evaluation meets again.
     remembered: dict[bytes, Evidence] = field(default_factory=dict)
+
+    @property
+    def nlp(self) -> Language:
+        return self.hosts.latest
 
     def __call__(
         self, docs: Sequence[Doc], sentences: Sequence[Reading], upstream: list[str]
@@ -99,7 +104,8 @@ class Gatherer:
             is_closed = "candidates" in each.given and isinstance(self.source, ParserCandidates)
             gathered.append(Evidence(candidates, instance, is_closed))
         instances = [each.instance for each in gathered]
-        self.scorer_input.attach(self.nlp, upstream, [docs[each.place] for each in new], instances)
+        own = [docs[each.place] for each in new]
+        self.scorer_input.attach(self.hosts.of(docs), upstream, own, instances)
         fresh = iter(gathered)
         return [evidence or next(fresh) for evidence in known]
 
@@ -111,7 +117,8 @@ class Gatherer:
         for each in sentences:
             if "candidates" not in each.given:
                 wanted[each.place].append(each.numbers)
-        parsed = iter(self.source(self.nlp, upstream, docs, wanted, self.k) if any(wanted) else ())
+        nlp = self.hosts.of(docs)
+        parsed = iter(self.source(nlp, upstream, docs, wanted, self.k) if any(wanted) else ())
         return [records.candidates(each.given) or next(parsed) for each in sentences]
 
     def batch(self, instances: list[Instance]) -> Batch:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 import srsly
-from spacy.attrs import DEP, HEAD, ORTH, SENT_START
+from spacy.attrs import DEP, HEAD, ORTH, POS, SENT_START, SPACY, TAG
 from spacy.tokens import Doc
 from spacy.training import Example
 
@@ -20,6 +20,9 @@ from . import records
 from .evidence import Evidence, Gatherer, readings
 from .gold import gold_trees
 from .listening import TRF_DATA
+
+#: Of the examples that `initialize` did not see, which may be an endless stream, so many are kept.
+MAX_STREAMED = 20_000
 
 
 @dataclass
@@ -80,13 +83,22 @@ class Lessons:
     def __init__(self, gather: Gatherer) -> None:
         self._gather = gather
         self._known: dict[bytes, list[Lesson]] = {}
+        self._room = MAX_STREAMED
 
-    def __call__(self, examples: Sequence[Example], upstream: list[str]) -> list[list[Lesson]]:
+    def __call__(
+        self, examples: Sequence[Example], upstream: list[str], streamed: bool = False
+    ) -> list[list[Lesson]]:
         """The lessons of each example."""
         keys = [_key(example) for example in examples]
         new = {key: eg for key, eg in zip(keys, examples, strict=True) if key not in self._known}
-        self._known |= zip(new, self._prepare(list(new.values()), upstream), strict=True)
-        return [self._known[key] for key in keys]
+        made = dict(zip(new, self._prepare(list(new.values()), upstream), strict=True))
+        # Lessons hold Docs, which are invalid once their memory zone has ended.
+        kept = [key for key, eg in new.items() if not eg.x.vocab.in_memory_zone]  # type: ignore[attr-defined]
+        if streamed:
+            kept = kept[: self._room]
+            self._room -= len(kept)
+        self._known |= {key: made[key] for key in kept}
+        return [made[key] if key in made else self._known[key] for key in keys]
 
     def _prepare(self, examples: list[Example], upstream: list[str]) -> list[list[Lesson]]:
         for example in examples:
@@ -99,7 +111,7 @@ class Lessons:
         # The components before the reranker are frozen in training, so nothing has run them.
         unparsed = [eg.predicted.copy() for eg in examples if not _has_candidates(eg)]
         for name in upstream if unparsed else ():
-            component = self._gather.nlp.get_pipe(name)
+            component = self._gather.hosts.of(unparsed).get_pipe(name)
             pipe = getattr(component, "pipe", None)
             unparsed = list(pipe(unparsed) if pipe else map(component, unparsed))
         parsed = iter(unparsed)
@@ -133,6 +145,6 @@ def _has_candidates(example: Example) -> bool:
 
 def _key(example: Example) -> bytes:
     digest = hashlib.sha256(srsly.msgpack_dumps(records.stored(example.predicted, records.GIVEN)))
-    digest.update(example.predicted.to_array([ORTH, SENT_START]).tobytes())
+    digest.update(example.predicted.to_array([ORTH, SPACY, SENT_START, TAG, POS]).tobytes())
     digest.update(example.reference.to_array([ORTH, HEAD, DEP]).tobytes())
     return digest.digest()

@@ -1,7 +1,9 @@
 """The `bitrerank` component: a translation helps to choose among a parser's best trees."""
 
+import sys
 import tempfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +15,7 @@ from spacy.training import Example, validate_examples, validate_get_examples
 from spacy.util import minibatch
 from thinc.api import Adam, Config, Model, Optimizer, set_dropout_rate
 
-from ..errors import BitrerankError
+from ..errors import BitrerankError, cause_of
 from ..parsing.trees import Candidate
 from ..pretrained import SYSTEM_FOLDER, system_of
 from ..reranking.adagrad import adagrad
@@ -24,6 +26,8 @@ from .candidates import CandidateSource
 from .choosing import Chooser, Search
 from .evidence import Evidence, Gatherer, Reading, readings
 from .extensions import register_extensions
+from .hosts import Hosts
+from .learning_rate import upgrade_schedule
 from .lessons import Lesson, Lessons
 from .listening import ScorerInput
 from .sentences import sentence_words, set_trees
@@ -88,10 +92,10 @@ def make_reranker(
         raise BitrerankError(f"{name}: beta is between 0 and 1, or null to choose it, not {beta}.")
     register_extensions()
     translating = Translating(nlp.lang or "xx", target_lang, translator, aligner, realign)
-    parse_target = TargetParser(target_pipeline)
-    gather = Gatherer(nlp, candidates, translating, k, parse_target, ScorerInput(name, model))
+    hosts, parse_target = Hosts(nlp), TargetParser(target_pipeline)
+    gather = Gatherer(hosts, candidates, translating, k, parse_target, ScorerInput(model))
     chooser = Chooser(model, gather.batch, margin, search)
-    delegate = Delegate(nlp, bundled, merge)
+    delegate = Delegate(hosts, bundled, merge)
     return Reranker(name, gather, chooser, delegate, beta=beta, scorer=scorer)
 
 
@@ -102,13 +106,27 @@ def _record(ranked: list[Candidate], evidence: Evidence) -> records.Record:
     kept = list(ranked)
     if len(kept) > len(evidence.candidates):
         del kept[-2 if kept[-1].heads == base.heads and len(kept) > 2 else -1]
+    implied = max(kept, key=lambda tree: tree.base_score)
     return {
         "candidates": list(map(list, kept)),
-        "base": None if any(tree[:3] == base[:3] for tree in kept) else list(base),
+        "base": None if implied[:3] == base[:3] else list(base),
         "text": text,
         "tokens": list(tokens),
         "links": [(link.source, link.target) for link in links or ()],
     }
+
+
+@contextmanager
+def _reading(what: str | Path) -> Iterator[None]:
+    try:
+        yield
+    except BitrerankError:
+        raise
+    except (AttributeError, FileNotFoundError, KeyError, TypeError, ValueError) as error:
+        raise BitrerankError(
+            f"{what}: this saved bitrerank is damaged, or is not the one that its config describes "
+            f"({cause_of(error)}). Copy or save the pipeline again."
+        ) from error
 
 
 class Reranker(TrainablePipe):
@@ -122,18 +140,32 @@ class Reranker(TrainablePipe):
         beta: float | None,
         scorer: Callable | None,
     ) -> None:
-        self.vocab, self.model, self.name = gather.nlp.vocab, chooser.model, name
         self.gather, self.chooser, self.scorer, self._fixed_beta = gather, chooser, scorer, beta
+        self.vocab, self.model, self.name = gather.nlp.vocab, chooser.model, name
         self.delegate = delegate
         self.cfg: dict[str, Any] = {"format": FORMAT, "mix": None, "has_system": False}
+        gather.translating.planned_system = self._planned_system
         self._forget_training()
 
+    def __setattr__(self, attribute: str, value: Any) -> None:
+        super().__setattr__(attribute, value)
+        if attribute == "name":
+            self.gather.hosts.add_caller(sys._getframe(1))
+
+    def _planned_system(self) -> str | Path | None:
+        settings = self.gather.nlp.config.interpolate()["initialize"]["components"]
+        return settings.get(self.name, {}).get("system") if self.delegates else None
+
     def _forget_training(self) -> None:
-        self._lessons = Lessons(self.gather)
+        self._forget_lessons()
         self._dev: list[Lesson] = []
+        self._dev_examples: list[Example] = []
         self._held_out: set[bytes] = set()
         self._updates = 0
-        self._mix_is_stale = self._encoder_has_moved = False
+        self._mix_is_stale = self._encoder_has_moved = self._parser_has_moved = False
+
+    def _forget_lessons(self) -> None:
+        self._lessons = Lessons(self.gather)
         self.gather.remembered = {}
 
     @property
@@ -148,9 +180,9 @@ class Reranker(TrainablePipe):
     def beta(self) -> float:
         return self.mix.beta
 
-    def upstream(self, enabled_only: bool = False) -> list[str]:
-        """The names of the components before this one."""
-        nlp, names = self.gather.nlp, []
+    def upstream(self, enabled_only: bool = False, docs: Sequence[Doc] = ()) -> list[str]:
+        """The names of the components before this one, in the pipeline of these Docs."""
+        nlp, names = self.gather.hosts.of(docs), []
         for name, component in nlp.components:
             if component is self:
                 break
@@ -190,7 +222,7 @@ class Reranker(TrainablePipe):
     def predict(self, docs: Iterable[Doc]) -> list[Ranked]:
         docs = list(docs)
         sentences = readings(docs, [sentence_words(doc) for doc in docs])
-        upstream = self.upstream(enabled_only=True)
+        upstream = self.upstream(enabled_only=True, docs=docs)
         if self.cfg["mix"] is None:
             # A missing parser is the first thing to mend, so it is reported first.
             self.gather.candidates(docs, sentences, upstream)
@@ -219,7 +251,7 @@ class Reranker(TrainablePipe):
         dev: Callable[[Language], Iterable[Example]] | None = None,
     ) -> None:
         """Start from fresh weights. `system` holds the translator, and `dev` chooses beta."""
-        self.gather.nlp = nlp or self.gather.nlp
+        self.gather.hosts.add(nlp or self.gather.nlp)
         self._forget_training()
         translating = self.gather.translating
         if system is not None:
@@ -232,22 +264,49 @@ class Reranker(TrainablePipe):
         docs = [example.predicted for example in examples]
         sentences = readings(docs, [sentence_words(doc) for doc in docs])
         translating.fit_aligner([s.words for s in sentences], [s.given for s in sentences])
-        lessons = self.lessons(examples)
+        by_example = self._lessons_of_each(examples)
+        if not (lessons := [lesson for own in by_example for lesson in own]):
+            raise BitrerankError(
+                f"{self.name!r} learns from gold trees, and no word of these examples has a head "
+                "and a label. To train or initialize other components, disable or freeze it."
+            )
         self.model.initialize(X=self.gather.batch([each.with_gold_first() for each in lessons]))
         self.cfg.update(mix=Mix()._asdict(), has_system=translating.has_system)
         if dev is not None:
-            self._dev = self.lessons(dev(self.gather.nlp))
+            self._dev_examples = list(dev(self.gather.nlp))
+            self._dev = self.lessons(self._dev_examples)
             self.gather.remembered = {lesson.key: lesson.evidence for lesson in self._dev}
         elif len(lessons) >= _FEWEST_TO_HOLD_OUT:
             self._dev = lessons[::_HOLD_OUT]
             self._held_out = {lesson.key for lesson in self._dev}
+            self._dev_examples = [
+                example
+                for example, own in zip(examples, by_example, strict=True)
+                if any(lesson.key in self._held_out for lesson in own)
+            ]
         else:
-            self._dev = lessons
+            self._dev, self._dev_examples = lessons, examples
 
     def lessons(self, examples: Iterable[Example]) -> list[Lesson]:
         """The examples' sentences with their candidates and translations, made once."""
-        found = (self._lessons(some, self.upstream()) for some in minibatch(examples, _AT_ONCE))
-        return [lesson for some in found for own in some for lesson in own]
+        return [lesson for own in self._lessons_of_each(examples) for lesson in own]
+
+    def _lessons_of_each(
+        self, examples: Iterable[Example], streamed: bool = False
+    ) -> list[list[Lesson]]:
+        return [
+            own
+            for some in minibatch(examples, _AT_ONCE)
+            for own in self._lessons(some, self.upstream(docs=[some[0].predicted]), streamed)
+        ]
+
+    def _parser_is_among(self, names: Iterable[str]) -> bool:
+        nlp = self.gather.nlp
+        return any(
+            "token.head" in nlp.get_pipe_meta(name).assigns
+            and not isinstance(nlp.get_pipe(name), Reranker)
+            for name in set(names).intersection(self.upstream())
+        )
 
     def update(
         self,
@@ -262,10 +321,15 @@ class Reranker(TrainablePipe):
         self._require_weights()
         losses = {} if losses is None else losses
         losses.setdefault(self.name, 0.0)
+        if self._parser_is_among(losses):
+            # It is being trained alongside, so its earlier candidates are no longer its own.
+            self._parser_has_moved = True
+            self._forget_lessons()
         is_shared = self.gather.scorer_input.is_being_trained
+        by_example = self._lessons_of_each(examples, streamed=True)
         lessons = [
             lesson.on(example.predicted) if is_shared else lesson
-            for example, own in zip(examples, self._lessons(examples, self.upstream()), strict=True)
+            for example, own in zip(examples, by_example, strict=True)
             for lesson in own
             if lesson.key not in self._held_out
         ]
@@ -292,13 +356,17 @@ class Reranker(TrainablePipe):
     def choose_beta(self, examples: Iterable[Example]) -> float:
         """Choose beta on these dev examples, now and after any further update."""
         self._require_weights()
-        self._dev = self.lessons(examples)
+        self._dev_examples = list(examples)
+        self._dev = self.lessons(self._dev_examples)
         if not self._dev:
             raise BitrerankError("Beta is chosen on gold trees, and these examples have none.")
         self._choose_mix()
         return self.beta
 
     def _choose_mix(self) -> None:
+        if self._parser_has_moved:
+            fresh = self.lessons(self._dev_examples)
+            self._dev = [lesson for lesson in fresh if lesson.key in self._held_out] or fresh
         if self._encoder_has_moved:
             dev = [lesson.evidence.instance for lesson in self._dev]
             self.gather.scorer_input.attach(self.gather.nlp, [], [each.doc for each in dev], dev)
@@ -312,7 +380,13 @@ class Reranker(TrainablePipe):
         self.gather.translating.to_disk(Path(path) / SYSTEM_FOLDER)
 
     def from_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> "Reranker":
-        saved = srsly.read_json(Path(path) / "cfg")
+        with _reading(path):
+            self._read(Path(path), exclude)
+        upgrade_schedule(self.gather.nlp.config)
+        return self
+
+    def _read(self, path: Path, exclude: Iterable[str]) -> None:
+        saved = srsly.read_json(path / "cfg")
         if (found := saved["format"]) > FORMAT:
             raise BitrerankError(
                 f"{path} was saved in format {found}, and this version reads up to format "
@@ -322,8 +396,7 @@ class Reranker(TrainablePipe):
             self._check_search()
         self._forget_training()
         super().from_disk(path, exclude=[*exclude, "model"] if saved["mix"] is None else exclude)
-        self.gather.translating.from_disk(system_of(Path(path)), self.cfg["has_system"])
-        return self
+        self.gather.translating.from_disk(system_of(path), self.cfg["has_system"])
 
     def to_bytes(self, *, exclude: Iterable[str] = ()) -> bytes:
         with tempfile.TemporaryDirectory() as folder:
@@ -334,7 +407,7 @@ class Reranker(TrainablePipe):
             )
 
     def from_bytes(self, data: bytes, *, exclude: Iterable[str] = ()) -> "Reranker":
-        with tempfile.TemporaryDirectory() as scratch:
+        with tempfile.TemporaryDirectory() as scratch, _reading("from_bytes"):
             folder = Path(scratch).resolve()
             for name, content in srsly.msgpack_loads(data).items():
                 path = (folder / name).resolve()
@@ -342,4 +415,5 @@ class Reranker(TrainablePipe):
                     raise BitrerankError(f"These bytes are no saved bitrerank: they name {name!r}.")
                 path.parent.mkdir(parents=True, exist_ok=True)
                 path.write_bytes(content)
-            return self.from_disk(folder, exclude=exclude)
+            self._read(folder, exclude)
+        return self

@@ -10,6 +10,7 @@ from spacy.tokens import Doc
 from ..errors import BitrerankError
 from ..parsing.trees import Candidate
 from ..translation.protocols import Translation
+from ..zones import forgetting
 from .candidates import has_parser
 
 
@@ -35,11 +36,16 @@ class TargetParser:
     def __call__(self, translations: Sequence[Translation]) -> list[Candidate | None]:
         if self.name is None:
             return [None] * len(translations)
-        docs = [
-            Doc(self._nlp.vocab, list(tokens), sent_starts=[not i for i in range(len(tokens))])
-            for tokens in (each.tokens for each in translations)
-        ]
-        return [
-            Candidate([token.head.i for token in doc], [token.dep_ for token in doc])
-            for doc in self._nlp.pipe(docs)
-        ]
+        nlp = self._nlp
+        with forgetting(nlp):
+            docs = [_sentence(nlp, each.tokens) for each in translations]
+            return [
+                Candidate([token.head.i for token in doc], [token.dep_ for token in doc])
+                for doc in nlp.pipe(docs)
+            ]
+
+
+def _sentence(nlp: Language, tokens: Sequence[str]) -> Doc:
+    # spaCy has no empty token.
+    words = [token or " " for token in tokens]
+    return Doc(nlp.vocab, words, sent_starts=[not place for place in range(len(words))])

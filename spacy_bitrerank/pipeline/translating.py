@@ -99,6 +99,8 @@ class Translating:
         self._is_neural = isinstance(translator, NeuralTranslator)
         #: Whether the translator has been loaded. A neural one loads itself.
         self.has_system = self._is_neural
+        #: Names the system that initializing will load, if any.
+        self.planned_system: Callable[[], str | Path | None] | None = None
 
     def from_disk(self, folder: Path, has_system: bool) -> None:
         self.aligner.from_disk(folder)
@@ -127,7 +129,7 @@ class Translating:
             # This also fills the cache, from batches of more even length than training's.
             missing = _untranslated(sentences, given)
             pairs += zip(missing, (each.tokens for each in self.translate(missing)), strict=True)
-        if pairs:
+        if pairs := [(words, tokens) for words, tokens in pairs if tokens]:
             self.aligner.fit(pairs)
 
     def __call__(
@@ -146,13 +148,17 @@ class Translating:
         return found
 
     def require_system(self, words: Words) -> None:
-        if self.translator is not None and not self.has_system:
+        if self.translator is None or self.has_system:
+            return
+        if not (system := self.planned_system and self.planned_system()):
             raise BitrerankError(
                 f"{' '.join(words)!r} has no translation, and bitrerank has no system from "
                 f"{self.source_lang} to {self.target_lang}. Set sent._.translation; or train with "
                 "the output of `bitrerank mt train` as --paths.translator; or "
                 "set components.bitrerank.translator to null."
             )
+        # An earlier component is being initialized, and has asked for the corpus.
+        self.load_system(system)
 
     def translate(self, sentences: Sequence[Words]) -> list[Translation]:
         if self.translator is None or not sentences:
