@@ -98,7 +98,7 @@ class Segmenter(TrainablePipe):
             doc.to_array(IDX), find_atoms(doc.text)[1]
         ):
             return doc
-        atoms = split_atoms(self.vocab, doc.text)
+        atoms = split_atoms(doc.vocab, doc.text)
         atoms.user_data[TRF_DATA] = doc.user_data.get(TRF_DATA)
         return atoms
 

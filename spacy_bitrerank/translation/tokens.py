@@ -1,15 +1,19 @@
 """The words of a translation that comes as plain text."""
 
-from collections.abc import Callable
 from functools import cache
 
 import spacy
+from spacy.language import Language
+
+from ..zones import forgetting
 
 
 @cache
-def _tokenizer(lang: str) -> Callable:
-    return spacy.blank(lang).tokenizer
+def _blank(lang: str) -> Language:
+    return spacy.blank(lang)
 
 
 def tokenize(text: str, lang: str) -> tuple[str, ...]:
-    return tuple(token.text for token in _tokenizer(lang)(text) if not token.is_space)
+    nlp = _blank(lang)
+    with forgetting(nlp):
+        return tuple(token.text for token in nlp.tokenizer(text) if not token.is_space)

@@ -14,6 +14,7 @@ import spacy_bitrerank
 from spacy_bitrerank.parsing.trees import Candidate, find_fault
 from spacy_bitrerank.pipeline import bundled, records
 from spacy_bitrerank.pipeline.extensions import base_tree
+from spacy_bitrerank.translation import tokens
 
 #: The sentences have one length, so that the offsets of one fit another.
 WORK, CITY, TEA = "他在北京工作。", "这座城市很大。", "我喜欢喝绿茶。"
@@ -170,6 +171,7 @@ def test_links_follow_a_merge_with_whitespace(small, start):
         {"translation": "", "alignment": []},
         {"translation": "I like cats", "alignment": []},
         {"translation_tokens": []},
+        {"translation_tokens": ["", " "], "alignment": []},
     ],
 )
 def test_an_empty_or_unlinked_translation_gives_a_parse(nlp, given):
@@ -225,6 +227,11 @@ def test_a_memory_zone_leaves_no_string_and_no_doc_behind(nlp, small):
     assert [(found, doc()) for found, doc in results] == [(expected, None)] * 3
     assert (len(nlp.vocab.strings), len(small.vocab.strings)) == sizes
     assert analysis(nlp(WORK)) == expected
+
+
+def test_the_tokenizer_of_given_translations_keeps_no_word():
+    assert tokens.tokenize("A quagga.", "en") == ("A", "quagga", ".")
+    assert "quagga" not in tokens._blank("en").vocab.strings
 
 
 def test_the_bundle_behind_an_untrained_component_keeps_no_word(untrained, small):

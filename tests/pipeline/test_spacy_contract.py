@@ -22,6 +22,9 @@ from spacy_bitrerank.translation.protocols import Translation
 from spacy_bitrerank.workflows.jackknife import Jackknife
 
 CONFIGS = Path(__file__).parents[2] / "configs"
+BUILT_IN = ["segmenter", "graph-base", "transition-base", "zh-base", "zh-sm"] + [
+    f"{scorer}{kind}" for scorer in ("rerank", "contextual") for kind in ("", "-spaced")
+]
 WORDS = ["老师", "的", "朋友", "买", "了", "苹果", "。"]
 LISTENING = {
     "@architectures": "spacy_bitrerank.ContextualScorer.v1",
@@ -262,6 +265,7 @@ def overrides(toy, bases, segmenter, system, tiny_encoder, tmp_path):
         paths |= {"translator": system, "cache": tmp_path}
         saved = spacy.util.load_config(config)
         found = {f"paths.{name}": str(paths[name]) for name in saved["paths"] if name in paths}
+        found["nlp.lang"] = "zh"
         if "factory" in saved["components"].get("transformer", ()):
             found |= {name.replace("__", "."): value for name, value in tiny_encoder.items()}
             if saved["components"]["transformer"]["model"].get("adapted"):
@@ -271,7 +275,7 @@ def overrides(toy, bases, segmenter, system, tiny_encoder, tmp_path):
     return of
 
 
-@pytest.mark.parametrize("name", ["segmenter", "zh-base", "rerank", "contextual"])
+@pytest.mark.parametrize("name", BUILT_IN)
 def test_spacy_debugs_the_config_and_the_data(name, overrides, monkeypatch, capsys):
     # Training the folds is slow, and has tests of its own.
     monkeypatch.setattr(Jackknife, "parse", lambda self, corpus, docs, *_: docs)
