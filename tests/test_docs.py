@@ -79,7 +79,7 @@ def test_the_two_reranker_configs_differ_only_in_the_segmenter():
     )
     del chinese["paths"]["segmenter"], chinese["components"]["segmenter"]
     del chinese["training"]["score_weights"]["token_f"], chinese["nlp"]["tokenizer"]
-    del spaced["components"]["sentencizer"]
+    del spaced["components"]["sentencizer"], spaced["nlp"]["tokenizer"]
     chinese["nlp"]["pipeline"][0] = "sentencizer"
     chinese["training"]["frozen_components"].remove("segmenter")
     chinese["nlp"]["lang"] = "xx"

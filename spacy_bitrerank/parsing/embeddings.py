@@ -91,7 +91,7 @@ class _Embedder(Network):
         normalize = languages.get(self.lang).normalize
         forms, shapes = {}, {}
         for token in set(tokens):
-            word = visible(token)
+            word = visible(token) or " "
             forms[token] = _ENDER.sub("!", _DIGIT.sub("0", normalize(word)))
             shapes[token] = _shape(word)
         return [forms[token] for token in tokens], [shapes[token] for token in tokens]
