@@ -8,12 +8,10 @@ from spacy.language import Language
 from spacy.tokens import Span, Token
 
 from ..parsing.trees import Candidate
-from ..pipeline.bundled import keep_words
 from ..pipeline.conllu import deprel
-from ..pipeline.extensions import base_tree, register_extensions, word_places, words_of
+from ..pipeline.extensions import base_tree, word_places, words_of
 from ..pipeline.inputs import Source
-from ..pipeline.loading import require_parser, target_lang
-from ..pipeline.running import in_batches
+from ..pipeline.outputs import each_sentence
 
 Change = Literal["head", "label"]
 
@@ -50,16 +48,7 @@ def differences(one: Candidate, other: Candidate) -> dict[int, Change]:
 
 def analyse_file(nlp: Language, source: Source) -> Iterator[Analysis]:
     """Each sentence is named by the `sent_id` that it has in the other formats."""
-    require_parser(nlp)
-    register_extensions()
-    made = ((source.doc(nlp, unit), unit) for unit in source.checked(nlp, target_lang(nlp)))
-    docs = ((keep_words(doc) if unit.sentence else doc, unit) for doc, unit in made)
-    count = 0
-    for doc, unit in in_batches(nlp, docs):
-        for span in filter(words_of, doc.sents if source.kind == "text" else [doc[:]]):
-            count += 1
-            given = unit.sentence and unit.sentence.comment("sent_id")
-            yield analyse(span, given or str(count if source.kind == "text" else unit.number))
+    return each_sentence(nlp, source, lambda own, span: analyse(span, own.comment("sent_id") or ""))
 
 
 def analyse(span: Span, name: str) -> Analysis:

@@ -2,49 +2,66 @@
 
 import json
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import pairwise
-from typing import Literal
+from typing import Literal, TypeVar
 
 from spacy.language import Language
 from spacy.tokens import Doc, Span
 
 from ..parsing.trees import to_conll
+from ..scfg.jobs import batches
+from ..zones import forgetting
 from .bundled import keep_words
 from .conllu import DEPREL, EMPTY, FORM, HEAD, MISC, NO_SPACE, UPOS, XPOS, Sentence, deprel
 from .convert import annotate, new_sentence
 from .extensions import register_extensions, word_places, words_of
 from .inputs import Source, Unit
 from .loading import require_parser, target_lang
-from .running import in_batches
+from .running import BATCH_TOKENS, in_batches
 
 Format = Literal["conllu", "jsonl"]
+_Shown = TypeVar("_Shown")
 _nfc = partial(unicodedata.normalize, "NFC")
 
 
 def parse_file(nlp: Language, source: Source, output_format: Format = "conllu") -> Iterator[str]:
     """The output, a sentence at a time."""
+    return each_sentence(nlp, source, _conllu if output_format == "conllu" else _json)
+
+
+def each_sentence(
+    nlp: Language, source: Source, show: Callable[[Sentence, Span], _Shown]
+) -> Iterator[_Shown]:
+    """What `show` makes of each parsed sentence. It must keep no Span, as the Docs are freed."""
     require_parser(nlp)
     register_extensions()
-    lang = target_lang(nlp)
-    units = source.checked(nlp, lang)
-    count = 0
-    for doc, unit in in_batches(nlp, ((_doc(nlp, source, unit), unit) for unit in units)):
-        for span in doc.sents if source.kind == "text" else [doc[:]]:
-            if not words_of(span):
-                continue
-            count += 1
-            sentence = unit.sentence or new_sentence(span)
-            annotate(sentence, span)
-            if sentence.comment("sent_id") is None:
-                sentence.set_comment(
-                    "sent_id", str(count if source.kind == "text" else unit.number)
-                )
-            if sentence.comment("text") is None:
-                sentence.set_comment("text", sentence.text if unit.sentence else span.text.strip())
-            _set_translation(sentence, f"text_{lang}", span._.translation)
-            yield _conllu(sentence) if output_format == "conllu" else _json(sentence, span)
+    lang, count = target_lang(nlp), 0
+    for units in batches(source.checked(nlp, lang), BATCH_TOKENS, _size):
+        shown = []
+        with forgetting(nlp):
+            for doc, unit in in_batches(nlp, ((_doc(nlp, source, unit), unit) for unit in units)):
+                for span in filter(words_of, doc.sents if source.kind == "text" else [doc[:]]):
+                    count += 1
+                    number = count if source.kind == "text" else unit.number
+                    shown.append(show(_annotated(unit, span, number, lang), span))
+        yield from shown
+
+
+def _size(unit: Unit) -> int:
+    return len(unit.sentence.word_rows if unit.sentence else unit.text) + 1
+
+
+def _annotated(unit: Unit, span: Span, number: int, lang: str) -> Sentence:
+    sentence = unit.sentence or new_sentence(span)
+    annotate(sentence, span)
+    if sentence.comment("sent_id") is None:
+        sentence.set_comment("sent_id", str(number))
+    if sentence.comment("text") is None:
+        sentence.set_comment("text", sentence.text if unit.sentence else span.text.strip())
+    _set_translation(sentence, f"text_{lang}", span._.translation)
+    return sentence
 
 
 def _doc(nlp: Language, source: Source, unit: Unit) -> Doc:
@@ -52,7 +69,7 @@ def _doc(nlp: Language, source: Source, unit: Unit) -> Doc:
     return keep_words(doc) if unit.sentence else doc
 
 
-def _conllu(sentence: Sentence) -> str:
+def _conllu(sentence: Sentence, _span: Span) -> str:
     """The format asks for NFC, and allows no whitespace in a word but single inner spaces."""
     rows = [row for row, _ in sentence.tokens()]
     text = sentence.text

@@ -91,3 +91,9 @@ def test_an_untrained_pipeline_is_valid_and_keeps_one_character_words(tmp_path):
     assert "北京" in parse(nlp, tmp_path, "\n".join(ODD_LINES), "text")[0].words
     assert len(parse(nlp, tmp_path, "\n".join(ODD_LINES), "lines")) == len(ODD_LINES) - 1
     assert parse(nlp, tmp_path, rows(*"他在北京"), "conllu")[0].words == list("他在北京")
+
+
+def test_parsing_a_file_adds_no_word_to_the_vocabulary(nlp, tmp_path):
+    (tmp_path / "input").write_text("他去了Zzyzx。\n", "utf-8")
+    [output] = parse_file(nlp, Source(tmp_path / "input"))
+    assert "\tZzyzx\t" in output and "Zzyzx" not in nlp.vocab.strings
