@@ -44,7 +44,7 @@ class Decoded(NamedTuple):
     is_finished: bool = True
 
 
-def _split(lines: list[str]) -> list[Words | None]:
+def split_lines(lines: list[str]) -> list[Words | None]:
     return [words if len(words) <= MAX_WORDS else None for words in map(split_words, lines)]
 
 
@@ -52,8 +52,8 @@ class Decoding(NamedTuple):
     """A system with the tokenizers of its two languages. Make one by `load` or `load_joshua`."""
 
     engine: "Engine | JoshuaEngine"
-    source_words: _Tokenizer = _split
-    target_words: _Tokenizer = _split
+    source_words: _Tokenizer = split_lines
+    target_words: _Tokenizer = split_lines
 
     def decode(
         self, words: Words, n_best: int = 1, reference: Words | None = None, details: bool = True
@@ -92,11 +92,11 @@ class Decoding(NamedTuple):
         batch_lines: int = _BATCH_LINES,
     ) -> Iterator[Decoded]:
         """A result for each line, in order."""
-        sources = _sentences(path, self.source_words, batch_lines)
+        sources = file_sentences(path, self.source_words, batch_lines)
         pairs: Iterator[tuple[Words, Words | None]] = zip(sources, repeat(None), strict=False)
         if references is not None:
-            targets = _sentences(references, self.target_words, batch_lines)
-            pairs = _paired(sources, targets, display_name(path), display_name(references))
+            targets = file_sentences(references, self.target_words, batch_lines)
+            pairs = paired_sentences(sources, targets, display_name(path), display_name(references))
 
         def decode(numbered: tuple[int, tuple[Words, Words | None]]) -> Decoded:
             line, (words, reference) = numbered
@@ -142,7 +142,9 @@ def load_joshua(config: str | Path, pop_limit: int | None = None) -> Decoding:
     return Decoding(JoshuaEngine(config, pop_limit))
 
 
-def _sentences(path: str | Path, tokenizer: _Tokenizer, batch_lines: int) -> Iterator[Words]:
+def file_sentences(
+    path: str | Path, tokenizer: _Tokenizer, batch_lines: int = _BATCH_LINES
+) -> Iterator[Words]:
     lines = read_lines(path)
     batches = iter(lambda: list(islice(lines, batch_lines)), [])
     for number, words in enumerate(chain.from_iterable(map(tokenizer, batches)), 1):
@@ -154,7 +156,7 @@ def _sentences(path: str | Path, tokenizer: _Tokenizer, batch_lines: int) -> Ite
         yield words
 
 
-def _paired(
+def paired_sentences(
     sources: Iterable[Words], targets: Iterable[Words], *names: str
 ) -> Iterator[tuple[Words, Words]]:
     for number, (source, target) in enumerate(zip_longest(sources, targets), 1):

@@ -29,7 +29,15 @@ from ..translation.selection import open_labels
 from ..translation.system import MAX_SPAN
 from ..translation.training import LM_ORDER
 from ..translation.weights import DEFAULT_WEIGHTS
-from .decoding import POP_LIMIT, Decoded, Decoding, _paired, _sentences, _split, load
+from .decoding import (
+    POP_LIMIT,
+    Decoded,
+    Decoding,
+    file_sentences,
+    load,
+    paired_sentences,
+    split_lines,
+)
 
 __all__ = [
     "Chart",
@@ -45,7 +53,6 @@ __all__ = [
 MAX_WORDS = 20
 #: The language model is estimated in memory.
 _LM_SENTENCES = 200_000
-_BATCH_LINES = 256
 #: What ranks rules that have no counts.
 _PROBABILITY = "target_given_source"
 _SEARCH_MEMORY, _UNPRUNED_MEMORY = 50 * MB, 1000 * MB
@@ -218,14 +225,16 @@ def _target_text(grammar: RuleTable) -> Iterable[list[str]]:
 
 
 def _read(trial: Trial, system: Decoding | None) -> tuple[list[Words], list[Words] | None]:
-    source, target = (system.source_words, system.target_words) if system else (_split, _split)
-    name, sources = display_name(trial.source), list(_sentences(trial.source, source, _BATCH_LINES))
+    source, target = (
+        (system.source_words, system.target_words) if system else (split_lines, split_lines)
+    )
+    name, sources = display_name(trial.source), list(file_sentences(trial.source, source))
     if not any(sources):
         raise BitrerankError(f"{name}: there are no words here. Give one sentence on each line.")
     if trial.references is None:
         return sources, None
-    targets = _sentences(trial.references, target, _BATCH_LINES)
-    pairs = list(_paired(sources, targets, name, display_name(trial.references)))
+    targets = file_sentences(trial.references, target)
+    pairs = list(paired_sentences(sources, targets, name, display_name(trial.references)))
     return sources[: len(pairs)], [reference for _, reference in pairs]
 
 

@@ -14,9 +14,10 @@ from ..scfg.extraction.parts import Part
 from ..scfg.jobs import Job
 from ..scfg.labels.contests import fillers_of
 from ..scfg.labels.correcting import correct
-from ..scfg.labels.nodes import Inventory, read_inventories, rewritten, take_inventory
+from ..scfg.labels.nodes import Inventory, is_writable, read_inventories, rewritten, take_inventory
 from ..scfg.labels.options import Correcting
 from ..scfg.labels.properties import scratch_job
+from ..scfg.labels.relabelling import check_steps
 from ..scfg.table import RuleTable, write_part
 from ..scfg.tally import totals
 from .tables import markdown
@@ -40,6 +41,7 @@ def trial(
 ) -> dict[str, Tally]:
     """A wrong label is that of another node of the same kind: a word's, or a phrase's."""
     parts = corpus.parts
+    check_steps([settings], parts[0].labelled)
     sides, random = read_inventories(take_inventory(job, parts)), np.random.default_rng(seed)
     used, spoilt = np.flatnonzero(parts[0].labelled).tolist(), []
     fillers, phrases = [], []
@@ -48,11 +50,12 @@ def trial(
         for side in used:
             sentences = halves[side].sentences
             labels, (hashes, _, is_phrase) = sides[side].of(sentences), fillers_of(sentences)
-            wrong = {}
+            wrong: dict[int, str] = {}
             for kind in (is_phrase, ~is_phrase):
                 nodes = np.flatnonzero(kind & (random.random(len(kind)) < rate)).tolist()
                 drawn = random.choice(labels[kind], len(nodes)).tolist() if nodes else []
                 wrong |= {n: sides[side].spellings[d] for n, d in zip(nodes, drawn, strict=True)}
+            wrong = {node: label for node, label in wrong.items() if is_writable(label)}
             table = rewritten(table, side, sentences, wrong)
             fillers.append(hashes + np.uint64(side))
             phrases.append(is_phrase)

@@ -1,6 +1,7 @@
 """A checked part of a corpus, with all that says how its spans are labelled."""
 
 import json
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -23,6 +24,8 @@ from .spelling import Half
 SIDES = "source", "target"
 #: For each side, the labels of spans that are replaced, and by what.
 Renames = Sequence[dict[str, str]]
+#: What no label of a tree has: a space, a tab, a line break, or a byte that is not UTF-8.
+_NO_LABEL = re.compile(r"[ \t\n\ud800-\udfff]")
 
 
 class Loaded(NamedTuple):
@@ -43,8 +46,8 @@ class Part(NamedTuple):
         return self.settings.labelled(*self.reading.trees)
 
     def renames(self) -> Renames:
-        found = json.loads(self.renames_file.read_bytes()) if self.renames_file else [{}, {}]
-        return [own if labelled else {} for own, labelled in zip(found, self.labelled, strict=True)]
+        """A side without labels keeps its own, for a later extraction that has them."""
+        return json.loads(self.renames_file.read_bytes()) if self.renames_file else [{}, {}]
 
     def load(self, words: Path | None = None) -> Loaded:
         """Words have lexical weights only if the tally of `words` is given."""
@@ -54,8 +57,10 @@ class Part(NamedTuple):
         weights = [np.zeros(0)] * 2
         if words:
             weights = word_weights(sentences[0].words, sentences[1].words, links, words)
-        kinds = (side_kind(self.settings, each) for each in self.labelled)
-        sides = map(new_side, kinds, self.renames())
+        sides = (
+            new_side(side_kind(self.settings, labelled), own if labelled else {})
+            for labelled, own in zip(self.labelled, self.renames(), strict=True)
+        )
         return Loaded(table, list(map(Half, sentences, weights, sides)), links)
 
 
@@ -75,7 +80,7 @@ def kept_renames(grammar: RuleTable) -> Renames:
     size = grammar.about.get("renames", 0)
     rows = grammar.listed(RENAMES_FILE, 3) if size or (grammar.path / RENAMES_FILE).exists() else []
     for line, (side, old, new) in enumerate(rows, 2):
-        if side not in found or not new.isprintable() or " " in new:
+        if side not in found or _NO_LABEL.search(old + new):
             raise BitrerankError(
                 f"{grammar.path / RENAMES_FILE}, line {line}: write source or target, a label, and "
                 "what it becomes, with tabs between and no spaces."

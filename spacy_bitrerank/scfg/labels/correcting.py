@@ -19,7 +19,16 @@ from ..table import CHANGES_FILE, TREE_FILES, Note, as_tsv, write_part
 from . import viterbi
 from .derivations import derive, with_lone_words
 from .estimates import as_run, estimate, open_estimates
-from .nodes import Inventory, Outcome, all_nodes, read_inventories, rewritten, shown, take_inventory
+from .nodes import (
+    Inventory,
+    Outcome,
+    all_nodes,
+    is_writable,
+    read_inventories,
+    rewritten,
+    shown,
+    take_inventory,
+)
 from .options import Correcting
 
 _STEPS, _STATE = "steps.npy", "state.npy"
@@ -119,6 +128,7 @@ def _write(
     for side in np.flatnonzero(part.labelled).tolist():
         (names, spellings, _), sentences = sides[side], halves[side].sentences
         changed = np.flatnonzero(new[:, side] != old[:, side])
+        changed = changed[np.array(list(map(is_writable, spellings)))[new[changed, side]]]
         nodes, labels = steps["nodes"][changed, side], new[changed, side].tolist()
         spelt = dict(zip(nodes.tolist(), (spellings[label] for label in labels), strict=True))
         table = rewritten(table, side, sentences, spelt)

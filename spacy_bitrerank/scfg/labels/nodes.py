@@ -1,6 +1,7 @@
 """The labels of a corpus's tree nodes: numbering them, and writing trees with other ones."""
 
 import json
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -18,6 +19,8 @@ from ..rows import Rows
 from ..strings import as_strings, hash_all
 from ..table import Note
 from ..tally import group
+
+_FUNCTION_TAGS = re.compile(rb"[^ ()]*")
 
 
 class Inventory(NamedTuple):
@@ -47,6 +50,17 @@ class Outcome(NamedTuple):
 
 def shown(spelling: str) -> str:
     return spelling.replace(SUBTYPE, "")
+
+
+def is_writable(spelling: str) -> bool:
+    """Whether any node may have this label. A bracket or a trace would change the tree's shape."""
+    return spelling not in ("(", ")", "-NONE-")
+
+
+def takes_subtype(spelling: str, part: Part, side: int) -> bool:
+    """After a final `-` or `=`, a subtype would be stripped as a function tag."""
+    strips = part.reading.tagged[side] and not part.settings.keep_tags and spelling[0] != "-"
+    return is_writable(spelling) and not (strips and spelling[1:].endswith(("-", "=")))
 
 
 def all_nodes(sentences: Sentences) -> np.ndarray:
@@ -106,13 +120,19 @@ def _count(_folder: Path, part: Part) -> list[dict[str, int]]:
 def rewritten(
     table: pa.Table, side: int, sentences: Sentences, labels: Mapping[int, str]
 ) -> pa.Table:
-    """A part of the corpus with new labels for some nodes of one side, and all else as it was."""
+    """A part of the corpus with new labels for some nodes of one side, and all else as it was.
+
+    The labels must be writable. One such as `-LRB-` cannot have function tags, so those go.
+    """
     (offsets, values), nodes = sentences.text, all_nodes(sentences)
     chosen = np.array(list(labels), np.int64)
     chosen = chosen[np.argsort(nodes["label"][chosen])]
     starts, stops = nodes["label"][chosen], nodes["label_end"][chosen]
     new = [labels[node].encode() for node in chosen.tolist()]
     text, pieces = values.tobytes(), [b""] * (2 * len(new) + 1)
+    for number, label in enumerate(new):
+        if label.startswith(b"-") or label.endswith((b"-", b"=")):
+            stops[number] = _FUNCTION_TAGS.match(text, stops[number]).end()  # type: ignore[union-attr]
     kept = zip([0, *stops.tolist()], [*starts.tolist(), len(text)], strict=True)
     pieces[::2], pieces[1::2] = [text[start:stop] for start, stop in kept], new
     growth = np.append(0, np.cumsum(np.array(list(map(len, new)), np.int64) - (stops - starts)))

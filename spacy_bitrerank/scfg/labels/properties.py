@@ -23,8 +23,6 @@ from ...errors import BitrerankError
 from ..columns import Column, distinct, split
 from ..index import mix
 from ..jobs import Job, Resources, open_job, stamp_of
-from ..kernels import in_place
-from ..rows import Rows
 from ..shuffle import (
     KEY,
     RUNS,
@@ -36,7 +34,7 @@ from ..shuffle import (
     stable_order,
     write_run,
 )
-from ..strings import as_bytes, hash_bytes
+from ..strings import as_bytes, hash_all
 from ..table import COUNT, LABELS, TEXT, RuleTable, read_part
 from ..tally import group, look_up, sum_runs, summed, totals
 from .patterns import gap_orders, reorders, shapes
@@ -290,14 +288,8 @@ def _with(table: pa.Table, columns: dict[str, Any]) -> pa.Table:
 
 def _keys(*columns: Column) -> np.ndarray:
     """A hash of each row."""
-    keys = np.zeros(len(columns[0]), np.uint64)
-    for column in columns:
-        _hash_all(as_bytes(column), keys)
+    keys, hashes = np.zeros((2, len(columns[0])), np.uint64)
+    for offsets, text in map(as_bytes, columns):
+        hash_all(text, offsets[:-1], offsets[1:], hashes)
+        keys = _mix(keys, hashes)
     return keys
-
-
-@in_place
-def _hash_all(text: Rows, keys: np.ndarray) -> None:
-    for row in range(len(keys)):
-        value = hash_bytes(text.values, text.offsets[row], text.offsets[row + 1])
-        keys[row] = mix(keys[row], value)

@@ -27,6 +27,7 @@ from .nodes import (
     shown,
     spelt_labels,
     take_inventory,
+    takes_subtype,
 )
 from .options import Refining
 
@@ -54,7 +55,13 @@ def refine(job: Job, corpus: Checked, settings: Refining) -> Outcome:
     inventory = take_inventory(job, parts)
     sides, renames = read_inventories(inventory), parts[0].renames()
     evidence, files = weigh_contests(job, parts, inventory)
-    chosen = choose(evidence, settings)
+    divisible = {
+        (side, label)
+        for side, own in enumerate(sides)
+        for spelling, label in own.numbers.items()
+        if takes_subtype(spelling, parts[0], side)
+    }
+    chosen = [e for e in choose(evidence, settings) if (e.gap.side, e.gap.label) in divisible]
     codes = pa.array([each.gap.code for each in chosen], pa.int64())
     tables = (table.filter(pc.is_in(table["code"], codes)) for table in map(read_run, files))
     fillers = pa.concat_tables(tables)
@@ -158,6 +165,7 @@ def _mark(folder: Path, part: Part, inventory: Path, splits_file: Path) -> None:
         sentences = derived.loaded.halves[side].sentences
         (spellings, ids), labels = spelt_labels(sentences), sides[side].of(sentences)
         fillers, seen = fillers_of(sentences)[0], sightings(derived, side, part.labelled)
+        is_divisible = np.array([takes_subtype(s, part, side) for s in spellings], np.bool_)[ids]
         new: dict[int, str] = {}
         for split in splits:
             if (gap := Gap.of(split.code)).side != side:
@@ -167,6 +175,7 @@ def _mark(folder: Path, part: Part, inventory: Path, splits_file: Path) -> None:
             rows = np.flatnonzero(seen.codes == split.code)
             rows = rows[np.isin(fillers[seen.nodes[rows]], np.array(split.both, np.uint64))]
             is_marked[seen.nodes[rows]] = seen.swapped[rows] == split.is_swapped
+            is_marked &= is_divisible
             subtypes = [s + SUBTYPE * (SUBTYPE not in s) + split.suffix for s in spellings]
             new |= {node: subtypes[ids[node]] for node in np.flatnonzero(is_marked).tolist()}
         table = rewritten(table, side, sentences, new)

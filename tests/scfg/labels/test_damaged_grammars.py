@@ -1,5 +1,3 @@
-"""For tests/scfg/labels/, with files.patch."""
-
 import json
 import shutil
 
