@@ -4,7 +4,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from collections.abc import Iterable
+
     from spacy.language import Language
+    from spacy.tokens import Doc, Span
+
+    from .display import View
 
 __version__ = "0.3.0"
 
@@ -15,3 +20,10 @@ def load(name: str | Path = "zh", **options: Any) -> "Language":
     from .pipeline.loading import load_pipeline
 
     return load_pipeline(name, **options)
+
+
+def view(parsed: "Doc | Span | Iterable[Doc | Span]") -> "View":
+    """Show parsed sentences in a notebook: trees, changes, links and candidates."""
+    from . import display
+
+    return display.view(parsed)

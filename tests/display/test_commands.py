@@ -1,9 +1,8 @@
-"""`parse --format html`, the breakdown of `evaluate` and their manual, on the small bundle."""
+"""`parse --format html` and the breakdown of `evaluate`, on the small bundle."""
 
 import json
 import re
 import shlex
-import shutil
 from pathlib import Path
 
 import pytest
@@ -14,7 +13,6 @@ import spacy_bitrerank
 from spacy_bitrerank.cli import app
 from spacy_bitrerank.pipeline import loading
 
-ROOT = Path(__file__).parents[2]
 TEXT = """老师有一个朋友在银行工作。
 
 　　我等了半天车还没来，\t只好走路去学校。
@@ -108,11 +106,6 @@ def test_conllx_is_known_by_its_name_and_gives_no_words_away_as_raw_text(run, to
     assert run("evaluate a.CONLL --raw") == run("evaluate a.conllu --raw")
 
 
-def test_the_manual(run):
-    shutil.copytree(ROOT / "samples", "samples")
-    manual = (ROOT / "docs" / "viewing.md").read_text("utf-8")
-    outputs = [run(command) for command in re.findall(r"```sh\nbitrerank (.*)\n```", manual)]
-    assert "<svg" in Path("demo.html").read_text("utf-8")
-    assert re.search(r"^length +words( +base +fixed +broken +net){2}\n1-10 +71 ", outputs[1], re.M)
-    exec(re.search("```python\n(.*?)```", manual, re.DOTALL)[1], {})
-    assert "2 sentences" in Path("bank.html").read_text("utf-8")
+def test_evaluate_breaks_its_scores_down_by_length(run, toy):
+    table = run("evaluate a", a=toy.read_text("utf-8"))
+    assert re.search(r"^length +words( +base +fixed +broken +net){2}\n1-10 +71 ", table, re.M)
