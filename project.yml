@@ -907,7 +907,8 @@ commands:
     help: Train zh-sm's scorer on a relabelled translator, with and without its derivations
     script:
       - >-
-        ${vars.experiment} agreement training/zh-sm/model-best training/labels/zh-en/default/system
+        ${vars.experiment} agreement training/zh-sm/model-best
+        training/labels/zh-en/samt-on-both-sides-collapse/system
         corpus/treebank/dev.conllu training/labels/reranker
     deps: [training/zh-sm/model-best, training/labels/zh-en/results.md]
     outputs: [training/labels/reranker/results.md]

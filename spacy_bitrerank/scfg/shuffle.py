@@ -15,6 +15,7 @@ import numpy as np
 import pyarrow as pa
 
 from .jobs import Done, Job
+from .strings import in_one_piece
 
 KEY, RUNS = "key", "runs"
 #: About how many rows a task holds at once.
@@ -72,7 +73,7 @@ def _mapped(path: Path) -> pa.RecordBatch:
 
 def write_run(table: pa.Table, sink: Path | pa.NativeFile) -> int:
     """Write rows, which the shuffle needs in the order of `KEY`, and return their number."""
-    columns = [c.chunk(0) if c.num_chunks == 1 else c.combine_chunks() for c in table.columns]
+    columns = list(map(in_one_piece, table.columns))
     with pa.ipc.new_file(sink, table.schema) as writer:
         writer.write_batch(pa.record_batch(columns, schema=table.schema))
     return len(table)

@@ -16,10 +16,15 @@ SPACE, TAB, ZERO = b" \t0"
 PADDING = 16
 
 
+def in_one_piece(column: pa.ChunkedArray) -> pa.Array:
+    """Without a copy, if it is so already. An empty column may have no piece at all."""
+    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+
+
 def as_bytes(strings: pa.Array | pa.ChunkedArray) -> Rows:
     """Without a copy, if they are in one piece. The arrays are read-only."""
     if isinstance(strings, pa.ChunkedArray):
-        strings = strings.chunk(0) if strings.num_chunks == 1 else strings.combine_chunks()
+        strings = in_one_piece(strings)
     _, offsets, values = strings.buffers()
     found = Rows(
         np.frombuffer(offsets, np.int32, len(strings) + 1, 4 * strings.offset),

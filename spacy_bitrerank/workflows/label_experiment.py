@@ -13,7 +13,7 @@ from ..files import write_text
 from ..scfg import metrics
 from ..scfg.extraction.settings import Settings
 from ..scfg.jobs import Resources, open_job
-from ..scfg.labels.options import DEFAULT_KEEP, Collapsing, Distance, steps_named
+from ..scfg.labels.options import Collapsing, Distance, steps_named
 from . import mt
 from .label_study import Arm, Sizes, Study, Text
 from .tables import markdown
@@ -22,6 +22,7 @@ _HEADLINE_RUNS = 3
 _COARSE = Settings(max_virtual=2)
 _FINE, _MINIMAL = replace(_COARSE, keep_tags=True), Settings(minimal=True)
 JOINT = Arm("joint", _COARSE, runs=_HEADLINE_RUNS)
+_SAMT_COLLAPSED = Arm("samt on both sides, collapse", Settings("samt"), [Collapsing(keep=0.8)])
 #: Each is scored on the test set, against the first.
 ARMS = (
     JOINT,
@@ -33,6 +34,7 @@ ARMS = (
     Arm("default", _COARSE, steps_named("default"), _HEADLINE_RUNS),
     Arm("small", _COARSE, steps_named("small")),
     Arm("fine", _FINE, steps_named("fine")),
+    _SAMT_COLLAPSED,
     Arm("minimal", _MINIMAL),
     Arm("minimal, default", _MINIMAL, steps_named("default")),
 )
@@ -41,11 +43,12 @@ CHOICES = (
     JOINT,
     *(Arm(f"l1, keep {keep}", _COARSE, [Collapsing(keep=keep)]) for keep in (0.9, 0.8, 0.7)),
     *(
-        Arm(f"{distance}, keep {DEFAULT_KEEP}", _COARSE, [Collapsing(distance)])
+        Arm(f"{distance}, keep 0.8", _COARSE, [Collapsing(distance, keep=0.8)])
         for distance in list(Distance)[1:]
     ),
-    Arm(f"l1 at once, keep {DEFAULT_KEEP}", _COARSE, [Collapsing(at_once=True)]),
+    Arm("l1 at once, keep 0.8", _COARSE, [Collapsing(at_once=True, keep=0.8)]),
     Arm("fine, keep 0.8", _FINE, [Collapsing(keep=0.8)]),
+    _SAMT_COLLAPSED,
 )
 _PROPERTIES = "labels", "rules", "left sides", "fit", "precision"
 _DECODER = "variants", "applications", "reached", "out of order", "words/s"

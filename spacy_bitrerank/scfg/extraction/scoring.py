@@ -15,7 +15,7 @@ from ..index import mix
 from ..kernels import in_place
 from ..rows import Rows
 from ..shuffle import KEY, Share, run_path, stable_order, write_run
-from ..strings import TAB, as_bytes, as_strings
+from ..strings import TAB, as_bytes, as_strings, in_one_piece
 from ..table import COUNT, TEXT, write_part
 from ..tally import group, look_up, numbers, totals
 from .spelling import FACTS, Sheet
@@ -74,7 +74,7 @@ def sum_by_target(folder: Path, share: Share) -> dict[str, Any]:
 
 def score_by_source(folder: Path, rules: Share, by_target: Share, label_tally: Path) -> None:
     table, sums = rules.read(), by_target.read()
-    facts = np.frombuffer(table["facts"].chunk(0).buffers()[1], FACTS, len(table))
+    facts = np.frombuffer(in_one_piece(table["facts"]).buffers()[1], FACTS, len(table))
     rows, count = _distinct_rules(facts, table[COUNT].to_numpy())
     sources = numbers(table[KEY].to_numpy()[rows])
     order = stable_order(~count.astype(np.uint64) << np.uint64(32))

@@ -65,7 +65,7 @@ class Correcting:
         _check(self, smoothing=(0, None), trust=(1, None), max_rounds=(1, None))
 
 
-DEFAULT_KEEP = 0.8
+DEFAULT_KEEP = 0.9
 Step = Correcting | Collapsing | Refining
 STEPS: dict[str, type[Step]] = {"correct": Correcting, "collapse": Collapsing, "refine": Refining}
 COMBINATIONS = {

@@ -252,7 +252,7 @@ def _by_pattern(table: pa.Table) -> pa.Table:
     """One row for each pattern, with the sums of all other columns."""
     ids, firsts = group(_keys(*table.select(_SIDES)))
     names = table.drop_columns(list(_SIDES)).column_names
-    sums = {name: np.bincount(ids, table[name].to_numpy()) for name in names}
+    sums = {name: np.bincount(ids, table[name].to_numpy()).astype(float) for name in names}
     return _with(table.select(_SIDES).take(firsts), sums)
 
 

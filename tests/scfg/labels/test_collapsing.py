@@ -136,7 +136,7 @@ def test_real_labels(french, listed, tmp_path):
     renames = {
         r["label"]: r["becomes"] for r in listed(collapsed, "renames.tsv") if "t" in r["side"]
     }
-    assert renames["NNS"] == renames.get("NN", "NN") and renames["VBZ"] == renames["VBP"]
+    assert renames["NNS"] == renames.get("NN", "NN") and renames["VBP"] == renames["VBD"]
     assert renames.get("JJ", "JJ") != renames["NNS"]
     before, after = map(grammar_properties, (french, collapsed))
     assert after.labels < before.labels / 2

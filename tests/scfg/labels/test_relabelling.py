@@ -10,6 +10,7 @@ from spacy_bitrerank.scfg import shuffle
 from spacy_bitrerank.scfg.extraction import corpus
 from spacy_bitrerank.scfg.jobs import Resources
 from spacy_bitrerank.scfg.labels.options import Collapsing, Correcting, Refining, steps_named
+from spacy_bitrerank.scfg.labels.properties import grammar_properties
 from spacy_bitrerank.scfg.labels.relabelling import relabel_grammar
 from spacy_bitrerank.scfg.pruning import prune_grammar
 from spacy_bitrerank.scfg.table import RuleTable
@@ -136,3 +137,13 @@ def test_combinations_and_bad_settings():
             bad()
     with pytest.raises(BitrerankError, match="trust is nan"):
         Correcting(trust=float("nan"))
+
+
+def test_shares_of_the_shuffle_may_be_empty(grammar_of, rows, tmp_path, monkeypatch):
+    whole = relabel_grammar(grammar_of(rows[:6]), tmp_path / "whole", STEPS)
+    wanted = grammar_properties(whole)
+    monkeypatch.setattr(shuffle, "TASK_ROWS", 1)
+    sparse = relabel_grammar(grammar_of(rows[:6]), tmp_path / "sparse", STEPS)
+    assert rules(sparse) == rules(whole)
+    assert grammar_properties(sparse).spurious_ambiguity == wanted.spurious_ambiguity
+    assert grammar_properties(sparse).labelling_fit == pytest.approx(wanted.labelling_fit)
