@@ -1,4 +1,4 @@
-"""The one exception that users are meant to see."""
+"""The one kind of exception that users are meant to see."""
 
 import errno
 import sys
@@ -8,6 +8,10 @@ from typing import Any
 
 class BitrerankError(ValueError):
     """Bad input or set-up. The message says what was found, where, and what to do."""
+
+
+class WrongEncoding(BitrerankError):
+    """A file is not in the encoding that it is read in."""
 
 
 def is_full_disk(error: BaseException) -> bool:

@@ -17,7 +17,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, TextIO
 
-from .errors import BitrerankError
+from .errors import BitrerankError, WrongEncoding
 
 STANDARD_STREAM = "-"
 _ENCODING = ContextVar("encoding", default="utf-8")
@@ -130,8 +130,8 @@ def _checked(stream: Iterable[str], name: str, encoding: str) -> Iterator[str]:
         yield line.rstrip("\r\n").removeprefix(_BYTE_ORDER_MARK)
 
 
-def _undecodable(name: str, line: int, encoding: str) -> BitrerankError:
-    return BitrerankError(
+def _undecodable(name: str, line: int, encoding: str) -> WrongEncoding:
+    return WrongEncoding(
         f"{name}, line {line}: this is not {encoding.upper()} text. Save the file as UTF-8, or "
         "name its encoding with --encoding."
     )
@@ -147,7 +147,7 @@ def _not_utf8(lines: Iterator[str], name: str, encoding: str) -> Iterator[str]:
             break
         # Characters of two bytes prove nothing: 谢谢 in GBK is лл in UTF-8.
         if max(text, default="") >= "\u0800":
-            raise BitrerankError(
+            raise WrongEncoding(
                 f"{name}, line {number}: this is UTF-8 text, and --encoding is {encoding}. That "
                 "holds for all the files, so save them in one encoding."
             )

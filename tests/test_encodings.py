@@ -131,6 +131,12 @@ def test_grammars_from_gbk_are_kept_and_written_as_utf8(tmp_path):
     assert [rule.source for rule in RuleTable("again")] == [("貓",)]
 
 
+def test_a_system_from_gbk_has_the_words():
+    train = "mt train s t -o system --source-lang fr --target-lang en --workers 1 --encoding gbk"
+    run(train, "gbk", s="貓 跑\n貓\n", t="cats run\ncats\n")
+    assert run("mt decode s --model system --workers 2", s="貓\n").stdout.lower() == "cats\n"
+
+
 def test_conllu_through_a_pipe_gives_the_grammar_of_the_file():
     rest = "--target-trees c --alignments a"
     run(f"grammar extract --source-trees c {rest} -o g", c=CONLLU, a="0-0 1-1\n")

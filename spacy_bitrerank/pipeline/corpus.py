@@ -13,7 +13,7 @@ from spacy.util import minibatch, registry
 from spacy.vocab import Vocab
 
 from .. import languages
-from ..errors import BitrerankError, cause_of
+from ..errors import BitrerankError, WrongEncoding, cause_of
 from . import records
 from .conllu import Sentence, read_conllu
 from .controls import Setting, apply_control
@@ -113,10 +113,18 @@ class Corpus:
                 )
             yield doc
 
+    def _sentences(self) -> Iterator[Sentence]:
+        try:
+            yield from read_conllu(self.path, encoding=self.encoding)
+        except WrongEncoding as error:
+            raise WrongEncoding(
+                f"{error} In spaCy's commands, that option is --corpora.train.encoding and "
+                "--corpora.dev.encoding."
+            ) from error
+
     def _read_conllu(self, nlp: Language) -> Iterator[Doc]:
         gap = languages.get(nlp.lang or "xx").sentence_gap
-        read = read_conllu(self.path, encoding=self.encoding)
-        for sentences in minibatch(read, self.sentences_per_doc):
+        for sentences in minibatch(self._sentences(), self.sentences_per_doc):
             doc = gold_doc(nlp.vocab, sentences, gap)
             if self.translation == "given":
                 register_extensions()

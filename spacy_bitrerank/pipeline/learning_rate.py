@@ -22,7 +22,7 @@ def schedule(initial_rate: float, warmup_steps: int, total_steps: int | str) -> 
 
 def upgrade_schedule(config: Config) -> None:
     """Put this schedule in the place of thinc's, which refuses a variable, in a loaded config."""
-    rate = config["training"]["optimizer"].get("learn_rate")
+    rate = config["training"].get("optimizer", {}).get("learn_rate")
     is_linear = isinstance(rate, dict) and rate.get("@schedules") == "warmup_linear.v1"
     if is_linear and isinstance(rate.get("total_steps"), str):
         rate["@schedules"] = "spacy_bitrerank.warmup_linear.v1"

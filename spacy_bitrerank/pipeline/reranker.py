@@ -26,7 +26,7 @@ from .candidates import CandidateSource
 from .choosing import Chooser, Search
 from .evidence import Evidence, Gatherer, Reading, readings
 from .extensions import register_extensions
-from .hosts import Hosts
+from .hosts import Hosts, running_in
 from .learning_rate import upgrade_schedule
 from .lessons import Lesson, Lessons
 from .listening import ScorerInput
@@ -149,8 +149,11 @@ class Reranker(TrainablePipe):
 
     def __setattr__(self, attribute: str, value: Any) -> None:
         super().__setattr__(attribute, value)
-        if attribute == "name":
-            self.gather.hosts.add_caller(sys._getframe(1))
+        nlp = running_in(sys._getframe(1)) if attribute == "name" else None
+        if nlp is not None and nlp is not self.gather.nlp:
+            self.gather.hosts.add(nlp)
+            # Their candidates came from the other pipeline's parser.
+            self._forget_lessons()
 
     def _planned_system(self) -> str | Path | None:
         settings = self.gather.nlp.config.interpolate()["initialize"]["components"]

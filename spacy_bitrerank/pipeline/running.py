@@ -11,6 +11,7 @@ from spacy.util import minibatch
 
 from ..errors import BitrerankError
 from ..files import display_name, read_lines
+from ..zones import forgetting
 from .evidence import readings
 from .loading import after_segmenter, find_reranker, working_pipeline
 from .sentences import sentence_words
@@ -59,11 +60,11 @@ def translate_file(nlp: Language, path: Path) -> Iterator[str]:
     if path.is_file():
         # A fault in the file is to come before any output.
         deque(read_text(nlp, path), maxlen=0)
-    docs = ((nlp.make_doc(line), None) for line in read_text(nlp, path))
-    parsed = in_batches(nlp, docs, [name for name in nlp.pipe_names if name not in needed])
-    sentences = (readings([doc], [sentence_words(doc)]) for doc, _ in parsed)
-    for lines in minibatch(
-        ([each.to_translate for each in own] for own in sentences), _LINES_AT_ONCE
-    ):
+    idle = [name for name in nlp.pipe_names if name not in needed]
+    for texts in minibatch(read_text(nlp, path), _LINES_AT_ONCE):
+        with forgetting(nlp):
+            parsed = in_batches(nlp, ((nlp.make_doc(text), None) for text in texts), idle)
+            sentences = (readings([doc], [sentence_words(doc)]) for doc, _ in parsed)
+            lines = [[each.to_translate for each in own] for own in sentences]
         found = iter(translating.translate([words for line in lines for words in line]))
         yield from (" ".join(next(found).text for _ in line) for line in lines)

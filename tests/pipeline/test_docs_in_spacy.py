@@ -14,6 +14,7 @@ import spacy_bitrerank
 from spacy_bitrerank.parsing.trees import Candidate, find_fault
 from spacy_bitrerank.pipeline import bundled, records
 from spacy_bitrerank.pipeline.extensions import base_tree
+from spacy_bitrerank.pipeline.running import translate_file
 from spacy_bitrerank.translation import tokens
 
 #: The sentences have one length, so that the offsets of one fit another.
@@ -237,3 +238,14 @@ def test_the_tokenizer_of_given_translations_keeps_no_word():
 def test_the_bundle_behind_an_untrained_component_keeps_no_word(untrained, small):
     assert untrained("他有739只鼹鼠。")[2].text == "739"
     assert "739" not in small.vocab.strings
+
+
+def test_translating_a_file_keeps_no_word_and_ends_no_zone_of_the_callers(small, tmp_path):
+    (tmp_path / "input").write_text("他去了Zzyzx。\n\n猫\n", "utf-8")
+    expected = list(translate_file(small, tmp_path / "input"))
+    assert ["Zzyzx" in line for line in expected] == [True, False, False]
+    assert "Zzyzx" not in small.vocab.strings
+    with small.memory_zone():
+        doc = small("Quagga")
+        assert list(translate_file(small, tmp_path / "input")) == expected
+        assert small.vocab.in_memory_zone and doc.text == "Quagga"

@@ -1,5 +1,9 @@
 """Sourcing, freezing, two instances, imperfect training data and spaCy's debug commands."""
 
+import copy
+import gc
+import pickle
+import weakref
 from pathlib import Path
 
 import pytest
@@ -77,7 +81,32 @@ def test_a_sourced_reranker_reads_the_parser_of_its_new_pipeline(nlp, bases):
     assert trees(nlp) == expected
 
 
-def test_so_does_one_that_a_config_sources(nlp, bases, tmp_path):
+def test_a_sourced_reranker_forgets_the_candidates_of_its_dev_set(nlp, bases, toy):
+    example = next(Corpus(toy)(nlp))
+    nlp.get_pipe("bitrerank").initialize(lambda: [example], nlp=nlp, dev=lambda _: [example])
+    other = spacy.load(bases["transition"])
+    other.add_pipe("bitrerank", source=nlp)
+    found, expected = (
+        each(Doc(each.vocab).from_bytes(example.predicted.to_bytes()))[:]._.candidates
+        for each in (other, reloaded(other))
+    )
+    assert found == expected
+
+
+def test_a_sourced_reranker_keeps_only_its_latest_pipeline_alive(nlp):
+    expected, hosts = trees(nlp), []
+    for _ in range(3):
+        other = spacy.blank("zh")
+        other.add_pipe("bitrerank", source=nlp)
+        hosts.append(weakref.ref(other))
+    gc.collect()
+    assert [host() for host in hosts] == [None, None, other]
+    for each in pickle.loads(pickle.dumps(nlp)), copy.deepcopy(nlp), nlp:
+        gc.collect()
+        assert trees(each) == expected
+
+
+def test_a_reranker_that_a_config_sources_reads_its_new_parser(nlp, bases, tmp_path):
     nlp.to_disk(tmp_path)
     config = nlp.config.interpolate()
     config["components"] = {name: {"source": str(bases["transition"])} for name in nlp.pipe_names}
@@ -129,6 +158,12 @@ def test_the_rate_is_thincs_in_spacy_train_and_steady_by_hand(bases):
     ours, thincs = learning_rate.schedule(0.003, 2, 5), warmup_linear(0.003, 2, 5)
     assert [next(ours) for _ in range(6)] == [next(thincs) for _ in range(6)]
     assert spacy.load(bases["transition"]).resume_training().learn_rate == 0.001
+
+
+def test_a_pipeline_whose_config_has_no_optimizer_loads(nlp, tmp_path):
+    del nlp.config["training"]["optimizer"]
+    nlp.to_disk(tmp_path)
+    assert trees(spacy.load(tmp_path)) == trees(nlp)
 
 
 def test_a_parser_that_is_frozen_still_knows_its_encoder(nlp):

@@ -113,6 +113,11 @@ def test_conllx_in_gbk_trains(train, conllx, saved, toy):
     assert trained.evaluate(list(Corpus(toy)(trained)))["dep_uas"] > 0.7
 
 
+def test_training_names_its_own_option_for_an_encoding(saved):
+    with pytest.raises(BitrerankError, match="line 1: .* --corpora.train.encoding"):
+        Corpus(saved(ROW.replace("猫", "狗"), encoding="gbk")).references(spacy.blank("zh"))
+
+
 def test_a_damaged_docbin_is_named(nlp, tmp_path):
     (tmp_path / "x.spacy").write_bytes(DocBin(docs=[nlp.make_doc("猫")]).to_bytes()[:-5])
     with pytest.raises(BitrerankError, match="x.spacy: this is no DocBin, or a damaged one"):

@@ -1,3 +1,6 @@
+import json
+import zipfile
+
 import numpy as np
 import pytest
 
@@ -42,3 +45,12 @@ def test_missing_field_and_missing_file(path):
         read(path, "other")
     with pytest.raises(BitrerankError, match="no such model file"):
         read(path.with_name("absent.zip"))
+
+
+def test_an_array_of_python_objects_is_refused(path):
+    with zipfile.ZipFile(path, "w") as archive:
+        header = {"format": storage.FORMAT, "fields": {}, "arrays": {"values": ["|O", [1]]}}
+        archive.writestr("header.json", json.dumps(header))
+        archive.writestr("values", bytes(8))
+    with pytest.raises(BitrerankError, match="damaged"):
+        read(path)
