@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
     from .display import View
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 
 
 def load(name: str | Path = "zh", **options: Any) -> "Language":
