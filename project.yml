@@ -458,7 +458,6 @@ workflows:
     - parsers-train-fr
     - parsers-train-en
     - labels-fr-en
-    - zh-en-prepare
     - labels-zh-en
     - train-bundled-translator
     - train-zh-sm
@@ -883,9 +882,9 @@ commands:
     outputs: [metrics/zh-en]
 
   - name: labels-fr-en
-    help: Compare every scheme and way to relabel, on a third of the French text
+    help: Compare every scheme and way to relabel, on a sixth of the French text
     script:
-      - python -m spacy_bitrerank.workflows.mt_corpora fr-en corpus/labels/fr-en --every 3
+      - python -m spacy_bitrerank.workflows.mt_corpora fr-en corpus/labels/fr-en --every 6
       - >-
         python -m spacy_bitrerank.workflows.label_experiment corpus/labels/fr-en fr test2009
         training/labels/fr-en --source-pipeline training/parsers/fr/model-best
@@ -894,13 +893,14 @@ commands:
     outputs: [training/labels/fr-en/results.md]
 
   - name: labels-zh-en
-    help: Compare every scheme and way to relabel, on the Chinese text
+    help: Compare every scheme and way to relabel, on half the Chinese text
     script:
+      - python -m spacy_bitrerank.workflows.mt_corpora zh-en corpus/labels/zh-en --every 2
       - >-
-        python -m spacy_bitrerank.workflows.label_experiment corpus/zh-en zh test2017
+        python -m spacy_bitrerank.workflows.label_experiment corpus/labels/zh-en zh test2017
         training/labels/zh-en --source-pipeline training/graph-base/model-best
         --target-pipeline training/parsers/en/model-best --segmenter training/segmenter/model-best
-    deps: [corpus/zh-en, training/segmenter/model-best, training/graph-base/model-best, training/parsers/en/model-best]
+    deps: [assets, training/segmenter/model-best, training/graph-base/model-best, training/parsers/en/model-best]
     outputs: [training/labels/zh-en/results.md]
 
   - name: labels-reranker

@@ -22,6 +22,7 @@ _HEADLINE_RUNS = 3
 _COARSE = Settings(max_virtual=2)
 _FINE, _MINIMAL = replace(_COARSE, keep_tags=True), Settings(minimal=True)
 JOINT = Arm("joint", _COARSE, runs=_HEADLINE_RUNS)
+_COLLAPSED = Arm("collapse", _COARSE, steps_named("collapse"))
 _SAMT_COLLAPSED = Arm("samt on both sides, collapse", Settings("samt"), [Collapsing(keep=0.8)])
 #: Each is scored on the test set, against the first.
 ARMS = (
@@ -30,7 +31,9 @@ ARMS = (
     Arm("source", replace(_COARSE, scheme="source")),
     Arm("target", replace(_COARSE, scheme="target")),
     Arm("samt", Settings("samt", source_labels=False)),
-    *(Arm(name, _COARSE, steps_named(name)) for name in ("correct", "collapse", "refine")),
+    Arm("correct", _COARSE, steps_named("correct")),
+    _COLLAPSED,
+    Arm("refine", _COARSE, steps_named("refine")),
     Arm("default", _COARSE, steps_named("default"), _HEADLINE_RUNS),
     Arm("small", _COARSE, steps_named("small")),
     Arm("fine", _FINE, steps_named("fine")),
@@ -41,7 +44,8 @@ ARMS = (
 #: Ways to collapse. These are scored on the dev set alone, against the first.
 CHOICES = (
     JOINT,
-    *(Arm(f"l1, keep {keep}", _COARSE, [Collapsing(keep=keep)]) for keep in (0.9, 0.8, 0.7)),
+    _COLLAPSED,
+    *(Arm(f"l1, keep {keep}", _COARSE, [Collapsing(keep=keep)]) for keep in (0.8, 0.7)),
     *(
         Arm(f"{distance}, keep 0.8", _COARSE, [Collapsing(distance, keep=0.8)])
         for distance in list(Distance)[1:]
@@ -127,7 +131,7 @@ def main(
     text = mt.Corpus(source, target, language, "en", segmenter, parsers, dev=files(corpus, "dev"))
     with open_job(output, Resources(workers)) as job:
         study = Study(job, text, output, Sizes(rounds=rounds))
-        tables = [*score_tables(study, study.read(*files(corpus, test))), choice_table(study)]
+        tables = [*score_tables(study, study.test(*files(corpus, test))), choice_table(study)]
         with write_text(output / "results.md") as file:
             file.write("\n".join(tables))
 

@@ -54,9 +54,10 @@ class Text(NamedTuple):
 
 
 class Sizes(NamedTuple):
-    #: Sentences of the dev set to tune on, and others of it to choose by.
+    #: Sentences of the dev set to tune on, others of it to choose by, and those of the test set.
     tuning: int = 500
-    choosing: int = 1000
+    choosing: int = 500
+    testing: int = 1000
     rounds: int = 5
 
 
@@ -89,6 +90,10 @@ class Study:
         files = zip(mt.read_dev([source, references]), self.corpus.tokenizers(), strict=True)
         sources, targets = (mt.sentences(self.job, *file, words) for file, words in files)
         return Text(sources, targets, list(read_lines(references))[: len(targets)])
+
+    def test(self, source: str | Path, references: str | Path) -> Text:
+        whole = self.read(source, references)
+        return whole.take(_spread(range(len(whole.lines)), self.sizes.testing))
 
     def built(self, arm: Arm) -> dict[str, Any]:
         """Build and tune a system, and measure its grammar."""
