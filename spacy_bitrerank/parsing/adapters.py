@@ -17,6 +17,7 @@ from ..errors import BitrerankError
 from ..networks import Network, drop, has_bfloat16
 from .padding import steady_groups
 from .pieces import cut
+from .quantized import Quantized, has_int8
 
 GROUP_CELLS = 1536
 #: The start of a URL or a very long word tells enough.
@@ -39,7 +40,7 @@ class Passages:
 class Pretrained:
     """The first layers of a Hugging Face encoder, and its tokenizer."""
 
-    def __init__(self, name: str, layers: int, bfloat16: bool) -> None:
+    def __init__(self, name: str, layers: int) -> None:
         self.tokenizer = hub.from_pretrained("AutoTokenizer", name)
         config = hub.from_pretrained("AutoConfig", name)
         if layers > config.num_hidden_layers:
@@ -48,15 +49,11 @@ class Pretrained:
         self.model = hub.from_pretrained("AutoModel", name, config=config).eval()
         self.model.requires_grad_(False)
         self.model.pooler = None
-        self.bfloat16 = bfloat16
         #: The linear maps of each layer.
         self.maps: list[list[nn.Linear]] = [
             [module for module in layer.modules() if isinstance(module, nn.Linear)]
             for layer in next(m for m in self.model.modules() if isinstance(m, nn.ModuleList))
         ]
-        for layer in self.maps if bfloat16 else ():
-            for linear in layer:
-                linear.bfloat16()
         signs = self.model.get_input_embeddings().weight[:_FINGERPRINT_ROWS] > 0
         #: The signs of some weights, which a copy in another precision shares.
         self.fingerprint = hashlib.sha256(signs.numpy().tobytes()).hexdigest()[:16]
@@ -75,8 +72,7 @@ class Pretrained:
         ids[:, 0] = self.tokenizer.cls_token_id
         ids[torch.arange(len(ids)), lengths + 1] = self.tokenizer.sep_token_id
         real = torch.arange(ids.shape[1], device=ids.device) < lengths[:, None] + _MARKERS
-        with torch.autocast("cpu", enabled=self.bfloat16):
-            output = self.model(ids, attention_mask=real, output_hidden_states=True)
+        output = self.model(ids, attention_mask=real, output_hidden_states=True)
         return tuple(states[:, 1:-1] for states in output.hidden_states[1:])
 
 
@@ -94,16 +90,22 @@ class AdaptedEncoder(Network):
         masking: float,
         dropout: float,
         bfloat16: bool,
+        int8: bool,
     ) -> None:
         super().__init__()
         self.name, self.width, self.layers, self.adapted = name, width, layers, adapted
         self.rank, self.masking, self.dropout, self.is_fast = rank, masking, dropout, bfloat16
+        self.int8 = int8
         self.mix = nn.Parameter(torch.zeros(mixed))
         self._loaded: Pretrained | None = None
+        #: By the number of a linear map, its weights in bfloat16, and with its adapter in 8 bits.
+        self._halved: dict[int, list[Tensor | None]] = {}
+        self._merged: dict[int, Quantized] = {}
+        self._merged_from: list[float] = []
         self.remember({"shapes": []})
 
     def __getstate__(self) -> dict[str, Any]:
-        return self.__dict__ | {"_loaded": None}
+        return self.__dict__ | {"_loaded": None, "_halved": {}, "_merged": {}}
 
     def remember(self, memory: dict[str, Any]) -> None:
         super().remember(memory)
@@ -136,25 +138,55 @@ class AdaptedEncoder(Network):
     def pretrained(self) -> Pretrained:
         """Loaded when first needed, so that a pipeline opens without it."""
         if self._loaded is None:
-            on_cpu = self.mix.device.type == "cpu"
-            loaded = Pretrained(self.name, self.layers, self.is_fast and on_cpu and has_bfloat16())
+            loaded = Pretrained(self.name, self.layers)
             self._check(loaded)
-            for number, linear in enumerate(self._adapted_maps(loaded)):
-                linear.register_forward_hook(partial(self._adapt, number))
+            maps = [each for layer in loaded.maps for each in layer]
+            # The maps without adapters get negative numbers.
+            for number, linear in enumerate(maps, len(self._adapted_maps(loaded)) - len(maps)):
+                linear.forward = partial(self._map, number, linear)  # type: ignore[method-assign]
             loaded.model.to(self.mix.device)
             self._loaded = loaded
         return self._loaded
 
-    def _adapt(self, number: int, _: nn.Module, inputs: tuple[Tensor], output: Tensor) -> Tensor:
-        if not self.up:
+    def _precision(self) -> torch.dtype:
+        if not (self.is_fast and self.mix.device.type == "cpu"):
+            return torch.float32
+        if self.int8 and has_int8() and not torch.is_grad_enabled():
+            return torch.int8
+        return torch.bfloat16 if has_bfloat16() else torch.float32
+
+    def _map(self, number: int, linear: nn.Linear, vectors: Tensor) -> Tensor:
+        precision, is_adapted = self._precision(), 0 <= number < len(self.up)
+        weights: list[Any] = [linear.weight, linear.bias]
+        if precision == torch.int8:
+            if number not in self._merged:
+                if is_adapted:
+                    up, down = self.up[number], self.down[number].weight
+                    weights[0] = torch.addmm(linear.weight, up, down, alpha=SCALE)  # type: ignore[arg-type]
+                self._merged[number] = Quantized(*weights)
+            return self._merged[number](vectors)
+        if precision == torch.bfloat16:
+            if number not in self._halved:
+                self._halved[number] = [w if w is None else w.bfloat16() for w in weights]
+            weights = self._halved[number]
+        output = nn.functional.linear(vectors, *weights)
+        if not is_adapted:
             return output
-        low = self.down[number](inputs[0]).flatten(0, 1)
+        low = self.down[number](vectors).flatten(0, 1)
         return torch.addmm(output.flatten(0, 1), low, self.up[number].T, alpha=SCALE).view_as(
             output
         )
 
+    def _forget_old_adapters(self) -> None:
+        """An optimizer changes weights without telling their module."""
+        now = [float(weights.data[0].sum()) for weights in self.up]
+        if now != self._merged_from:
+            self._merged, self._merged_from = {}, now
+
     def forward(self, _: None, batch: Passages) -> Tensor:
-        pretrained = self.pretrained
+        pretrained, precision = self.pretrained, self._precision()
+        if precision == torch.int8:
+            self._forget_old_adapters()
         atoms = [atom for passage in batch.atoms for atom in passage]
         pieces = pretrained.pieces(atoms)
         counts = np.array([len(own) for own in pieces], int)
@@ -170,8 +202,9 @@ class AdaptedEncoder(Network):
         weights = self.mix.softmax(dim=0)
         vectors = weights.new_zeros(len(atoms), self.width)
         for _places, rows, lengths in steady_groups(windows, GROUP_CELLS, _MARKERS):
-            layers = pretrained(ids[self.tensor(rows)], self.tensor(lengths))[-len(weights) :]
-            mixed = torch.stack(layers, dim=0).float().flatten(1).T.mv(weights).view_as(layers[0])
+            with torch.autocast("cpu", enabled=precision == torch.bfloat16):
+                layers = pretrained(ids[self.tensor(rows)], self.tensor(lengths))[-len(weights) :]
+            mixed = (weights @ torch.stack(layers).float().flatten(1)).view_as(layers[0])
             real = np.arange(rows.shape[1]) < lengths[:, None]
             vectors.index_add_(0, self.tensor(owners[rows[real]]), mixed[self.tensor(real).bool()])
         return drop(vectors / self.tensor(counts.clip(min=1))[:, None], self.dropout)

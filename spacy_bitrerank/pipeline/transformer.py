@@ -43,13 +43,15 @@ def adapted_transformer(
     masking: float = 0.1,
     dropout: float = 0.1,
     bfloat16: bool = True,
+    int8: bool = False,
 ) -> Model[list[Doc], FullTransformerBatch]:
     if not (0 <= adapted <= layers and 1 <= mixed <= layers):
         raise BitrerankError(
             f"Of {layers} layers, 0 to {layers} can be adapted and 1 to {layers} mixed, not "
             f"{adapted} and {mixed}."
         )
-    network = AdaptedEncoder(name, width, layers, adapted, mixed, rank, masking, dropout, bfloat16)
+    sizes = width, layers, adapted, mixed, rank
+    network = AdaptedEncoder(name, *sizes, masking, dropout, bfloat16, int8)
     return Model(
         "adapted_transformer",
         _forward,

@@ -58,7 +58,7 @@ class Sieve:
         self._seen: set[tuple[str, ...]] = set()
 
     def reserve(self, texts: Iterable[str]) -> None:
-        self._reserved.update(map(_fingerprint, texts))
+        self._reserved.update(map(fingerprint, texts))
 
     def admits(self, name: str, sides: tuple[str, ...], outcome: str = "kept") -> bool:
         fault = self._fault(sides)
@@ -71,7 +71,7 @@ class Sieve:
         return [pair for pair in pairs if self.admits(name, pair, outcome)]
 
     def _fault(self, sides: tuple[str, ...]) -> str | None:
-        fingerprints = set(map(_fingerprint, sides))
+        fingerprints = set(map(fingerprint, sides))
         if "" in fingerprints:
             return "empty"
         if fingerprints & self._reserved:
@@ -97,7 +97,7 @@ def prepare(corpora: Corpora, output: Path, limit: int | None = None) -> Tally:
         atomic_folder(output / "bitext", marker="train.zh") as bitext_folder,
     ):
         for split, sentences in {"train": kept, **treebanks}.items():
-            _write_treebank(sentences[:limit], treebank_folder / f"{split}.conllu")
+            write_treebank(sentences[:limit], treebank_folder / f"{split}.conllu")
         pair_limit = None if limit is None else limit * PAIRS_PER_SENTENCE
         write_bitext(sample(bitexts, pair_limit), bitext_folder / "train")
         write_bitext(sample(dev, limit), bitext_folder / "dev")
@@ -107,7 +107,7 @@ def prepare(corpora: Corpora, output: Path, limit: int | None = None) -> Tally:
     return sieve.tally
 
 
-def _fingerprint(text: str) -> str:
+def fingerprint(text: str) -> str:
     """What remains of a sentence without script, case, spaces and punctuation."""
     return "".join(filter(str.isalnum, languages.get("zh").normalize(text)))
 
@@ -170,7 +170,7 @@ def sample(groups: Sequence[Sequence[T]], limit: int | None) -> Iterator[T]:
         yield from (group[index * len(group) // size] for index in range(size))
 
 
-def _write_treebank(sentences: Iterable[Sentence], path: Path) -> None:
+def write_treebank(sentences: Iterable[Sentence], path: Path) -> None:
     with write_text(path) as output:
         output.writelines(sentence.format() for sentence in sentences)
 

@@ -111,7 +111,7 @@ def _window_variants(material: Material, folder: Path) -> list[Variant]:
 
 def _write_vectors(path: Path, encoder: str, lang: str, words: list[str]) -> None:
     """Each word's vector is the mean of its pieces' input embeddings."""
-    pretrained = Pretrained(encoder, layers=1, bfloat16=False)
+    pretrained = Pretrained(encoder, layers=1)
     table = pretrained.model.get_input_embeddings().weight
     spelled = list(map(languages.get(lang).normalize, words))
     with write_text(path) as out:

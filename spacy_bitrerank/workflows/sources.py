@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 from xml.etree import ElementTree
 
 import polib
@@ -69,6 +69,10 @@ class Corpora(ABC):
 
     def treebank(self, name: str) -> Path:
         return self._find(f"treebanks/{name}")
+
+    def passages(self, name: str) -> list[str]:
+        """The paragraphs of a question-answering corpus in SQuAD's format."""
+        return [each["context"] for each in _squad_paragraphs(self._find(f"text/{name}.json"))]
 
     @abstractmethod
     def bitext(self, name: str, lang: str = "zh") -> list[Pair]:
@@ -199,13 +203,16 @@ def _read_catalogue(path: Path) -> Iterator[Pair]:
             yield Pair(entry.msgstr, entry.msgid)
 
 
-def _read_squad(path: Path) -> Iterator[str]:
+def _squad_paragraphs(path: Path) -> list[dict[str, Any]]:
     with _reading(path):
         articles = json.loads(path.read_bytes())["data"]
-    for article in articles:
-        for paragraph in article["paragraphs"]:
-            yield paragraph["context"]
-            yield from (each["question"] for each in paragraph["qas"])
+    return [paragraph for article in articles for paragraph in article["paragraphs"]]
+
+
+def _read_squad(path: Path) -> Iterator[str]:
+    for paragraph in _squad_paragraphs(path):
+        yield paragraph["context"]
+        yield from (each["question"] for each in paragraph["qas"])
 
 
 @contextmanager
