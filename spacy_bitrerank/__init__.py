@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from .display import View
 
 __version__ = "0.4.0"
+#: Names a folder to take the encoder of the bundled `zh` from.
+ENCODER_VARIABLE = "BITRERANK_ENCODER"
 
 
 def load(name: str | Path = "zh", **options: Any) -> "Language":

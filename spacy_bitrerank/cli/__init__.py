@@ -7,6 +7,7 @@ import sys
 import typer
 
 from ..errors import BitrerankError, describe
+from ..scfg.workers import collect_rarely
 from . import grammar, mt
 from .align import align
 from .evaluate import evaluate
@@ -27,9 +28,7 @@ app.add_typer(mt.app, name="mt")
 
 
 def main() -> None:
-    # Importing the libraries makes many objects and no garbage, and much of start-up and exit
-    # would go to looking for some.
-    gc.set_threshold(100_000)
+    collect_rarely()
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     try:
         app(prog_name="bitrerank")

@@ -5,11 +5,13 @@ from pathlib import Path
 
 import typer
 
+from ..devices import CPU, use_gpu
 from ..errors import BitrerankError
 from ..files import STANDARD_STREAM, write_text
 from ..scfg.link_methods import AGREEMENT, ALIGNER_METHODS
 from .encoding import ENCODING
 from .progress import progress_bar
+from .resources import GPU_ID
 
 
 class Method(StrEnum):
@@ -37,6 +39,7 @@ def align(
         help=f"How the two directions are combined: {', '.join(ALIGNER_METHODS)}.",
     ),
     output: Path = typer.Option(STANDARD_STREAM, "--output", "-o", help="Where to write."),
+    gpu_id: int = GPU_ID,
     encoding: str = ENCODING,
 ) -> None:
     """Align words: one line of i-j links, counted from 0, for each pair of lines."""
@@ -47,6 +50,9 @@ def align(
         raise BitrerankError("--encoder is for the encoder method. Add --method encoder.")
     if model and by_encoder:
         raise BitrerankError("--model is for the statistical method. Name an encoder by --encoder.")
+    if gpu_id != CPU and not by_encoder:
+        raise BitrerankError("--gpu-id is for the encoder method. Add --method encoder.")
+    use_gpu(gpu_id)
     find_links = align_files_by_encoder if by_encoder else align_files
     with write_text(output) as out:
         for links in find_links(source, target, model or encoder, progress_bar, symmetrize):

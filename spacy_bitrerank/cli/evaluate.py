@@ -7,7 +7,9 @@ from typing import Any, Literal
 import typer
 
 from .. import load
+from ..devices import use_gpu
 from .encoding import ENCODING
+from .resources import GPU_ID
 
 
 def evaluate(
@@ -18,11 +20,13 @@ def evaluate(
         "machine", help="'given' reads '# text_en'; 'none' and 'shuffled' are controls."
     ),
     as_json: bool = typer.Option(False, "--json", help="Print JSON in place of a table."),
+    gpu_id: int = GPU_ID,
     encoding: str = ENCODING,
 ) -> None:
     """Score a pipeline before and after reranking, as the CoNLL-18 shared task does."""
     from ..pipeline import evaluation
 
+    use_gpu(gpu_id)
     found = evaluation.evaluate(load(model), gold, raw, translation)
     settings = {"model": model, "raw": raw, "translation": translation}
     report = settings | found.summary() | found.breakdown()

@@ -5,13 +5,16 @@ from typing import Literal
 
 import typer
 
-from .. import load
-from ..files import STANDARD_STREAM, write_text
+from ..files import STANDARD_STREAM
 from .encoding import ENCODING
+from .progress import on_terminal
+from .resources import GPU_ID, SCHEDULER, SHARE_OF_MEMORY, WORKERS, resources
 
 
 def parse(
-    file: Path = typer.Argument(STANDARD_STREAM, help="The input. By default, standard input."),
+    file: Path = typer.Argument(
+        STANDARD_STREAM, help="A file or a folder of files. By default, standard input."
+    ),
     model: str = typer.Option("zh", help="A bundled pipeline's name, or a pipeline's folder."),
     kind: Literal["text", "lines", "conllu"] | None = typer.Option(
         None,
@@ -33,24 +36,29 @@ def parse(
         "--format",
         help="jsonl adds the links and all the candidates; html is a page that shows them.",
     ),
-    output: Path = typer.Option(STANDARD_STREAM, "--output", "-o", help="Where to write."),
+    output: Path = typer.Option(
+        STANDARD_STREAM, "--output", "-o", help="The file, or for a folder the folder, to write."
+    ),
+    workers: int | None = WORKERS,
+    memory: str | None = SHARE_OF_MEMORY,
+    scheduler: str | None = SCHEDULER,
+    gpu_id: int = GPU_ID,
     encoding: str = ENCODING,
 ) -> None:
     """Parse text, and print its trees with their translations."""
-    from ..display.page import file_page
-    from ..pipeline.inputs import Source
-    from ..pipeline.loading import reranker_names, working_pipeline
-    from ..pipeline.outputs import parse_file
+    where = resources(workers, memory, scheduler, on_terminal(output))
+    from ..workflows import parsing
 
-    is_treebank = any(suffix.lower().startswith(".conll") for suffix in file.suffixes)
-    kind = kind or ("conllu" if is_treebank else "text")
-    source = Source(file, kind, translations, alignments, use_given=translation == "given")
-    nlp = load(model)
-    if no_rerank:
-        working = working_pipeline(nlp)
-        working.select_pipes(disable=reranker_names(working))
-    with write_text(output) as out:
-        if output_format == "html":
-            out.writelines(file_page(nlp, source))
-        else:
-            out.writelines(parse_file(nlp, source, output_format))
+    parsing.parse(
+        file,
+        output,
+        model,
+        kind=kind,
+        format=output_format,
+        rerank=not no_rerank,
+        translations=translations,
+        alignments=alignments,
+        use_given=translation == "given",
+        resources=where,
+        gpu_id=gpu_id,
+    )

@@ -2,6 +2,10 @@
 
 import sys
 from collections.abc import Iterable
+from pathlib import Path
+
+from ..files import STANDARD_STREAM
+from ..scfg.progress import Progress, quiet
 
 _LINES_SHOWN = 10
 
@@ -11,6 +15,12 @@ def progress_bar(steps: Iterable, name: str) -> Iterable:
     from tqdm import tqdm
 
     return tqdm(steps, name, delay=2, mininterval=0.2 if sys.stderr.isatty() else 5)
+
+
+def on_terminal(output: Path) -> Progress:
+    """A bar for a terminal only, unless the output is going there too."""
+    is_shared = str(output) == STANDARD_STREAM and sys.stdout.isatty()
+    return progress_bar if sys.stderr.isatty() and not is_shared else quiet
 
 
 def report_left_out(faults: Iterable[tuple[str, int]]) -> None:

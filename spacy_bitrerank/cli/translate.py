@@ -4,20 +4,28 @@ from pathlib import Path
 
 import typer
 
-from .. import load
-from ..files import STANDARD_STREAM, write_text
+from ..files import STANDARD_STREAM
 from .encoding import ENCODING
+from .progress import on_terminal
+from .resources import GPU_ID, SCHEDULER, SHARE_OF_MEMORY, WORKERS, resources
 
 
 def translate(
-    file: Path = typer.Argument(STANDARD_STREAM, help="Raw text. By default, standard input."),
+    file: Path = typer.Argument(
+        STANDARD_STREAM, help="Raw text, or a folder of it. By default, standard input."
+    ),
     model: str = typer.Option("zh", help="A bundled pipeline's name, or a pipeline's folder."),
-    output: Path = typer.Option(STANDARD_STREAM, "--output", "-o", help="Where to write."),
+    output: Path = typer.Option(
+        STANDARD_STREAM, "--output", "-o", help="The file, or for a folder the folder, to write."
+    ),
+    workers: int | None = WORKERS,
+    memory: str | None = SHARE_OF_MEMORY,
+    scheduler: str | None = SCHEDULER,
+    gpu_id: int = GPU_ID,
     encoding: str = ENCODING,
 ) -> None:
     """Translate raw text: one line out for each line in."""
-    from ..pipeline.running import translate_file
+    where = resources(workers, memory, scheduler, on_terminal(output))
+    from ..workflows import parsing
 
-    with write_text(output) as out:
-        for translation in translate_file(load(model), file):
-            out.write(translation + "\n")
+    parsing.translate(file, output, model, resources=where, gpu_id=gpu_id)

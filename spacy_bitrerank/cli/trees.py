@@ -7,11 +7,12 @@ from pathlib import Path
 
 import typer
 
+from ..devices import CPU
 from ..errors import BitrerankError
 from ..files import STANDARD_STREAM, write_text
 from ..scfg.extraction.constituents import FAILED, Labels, penn_brackets
 from .encoding import ENCODING
-from .resources import MEMORY, SCHEDULER, WORKERS, resources
+from .resources import GPU_ID, MEMORY, SCHEDULER, WORKERS, resources
 
 
 def trees(
@@ -30,21 +31,27 @@ def trees(
     workers: int | None = WORKERS,
     memory: str = MEMORY,
     scheduler: str | None = SCHEDULER,
+    gpu_id: int = GPU_ID,
     encoding: str = ENCODING,
 ) -> None:
     """Write one bracketed tree a line, from dependency trees or by parsing text."""
     from ..scfg.jobs import open_job
+    from ..workflows.destinations import is_stream
     from ..workflows.trees import conllu_trees, parsed_trees
 
-    if tokenized and not pipeline:
-        raise BitrerankError("--tokenized is for text that is to be parsed. Add --pipeline.")
+    for option, is_given in ("--tokenized", tokenized), ("--gpu-id", gpu_id != CPU):
+        if is_given and not pipeline:
+            raise BitrerankError(f"{option} is for text that is to be parsed. Add --pipeline.")
     with ExitStack() as stack:
         if pipeline:
             place = output
-            if str(output) == STANDARD_STREAM or (output.exists() and not output.is_file()):
+            if is_stream(output):
                 place = Path(stack.enter_context(tempfile.TemporaryDirectory())) / "trees"
-            job = stack.enter_context(open_job(place, resources(workers, memory, scheduler)))
-            records = parsed_trees(job, file, pipeline, tokenized=tokenized, labels=labels)
+            where = resources(workers, memory, scheduler)
+            job = stack.enter_context(open_job(place, where if gpu_id == CPU else where.alone()))
+            records = parsed_trees(
+                job, file, pipeline, tokenized=tokenized, labels=labels, gpu_id=gpu_id
+            )
         else:
             records = conllu_trees(file, labels)
         out = stack.enter_context(write_text(output))

@@ -1,17 +1,13 @@
 """What is shown of a sentence, counted in words: whitespace tokens are left out."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from spacy.language import Language
 from spacy.tokens import Span, Token
 
 from ..parsing.trees import Candidate
 from ..pipeline.conllu import deprel
 from ..pipeline.extensions import base_tree, word_places, words_of
-from ..pipeline.inputs import Source
-from ..pipeline.outputs import each_sentence
 
 Change = Literal["head", "label"]
 
@@ -44,11 +40,6 @@ def differences(one: Candidate, other: Candidate) -> dict[int, Change]:
         for word, (head, dep) in enumerate(zip(one.heads, one.deps, strict=True))
         if (head, dep) != (other.heads[word], other.deps[word])
     }
-
-
-def analyse_file(nlp: Language, source: Source) -> Iterator[Analysis]:
-    """Each sentence is named by the `sent_id` that it has in the other formats."""
-    return each_sentence(nlp, source, lambda own, span: analyse(span, own.comment("sent_id") or ""))
 
 
 def analyse(span: Span, name: str) -> Analysis:

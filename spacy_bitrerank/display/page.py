@@ -8,14 +8,14 @@ from importlib.resources import files
 from itertools import chain, islice
 from pathlib import Path
 
-from spacy.language import Language
 from spacy.tokens import Doc, Span
 
 from ..errors import BitrerankError
-from ..files import display_name, write_text
+from ..files import write_text
+from ..pipeline.conllu import Sentence
 from ..pipeline.extensions import register_extensions, words_of
-from ..pipeline.inputs import Source
-from .analysis import Analysis, analyse, analyse_file
+from ..pipeline.outputs import Piece
+from .analysis import Analysis, analyse
 from .markup import counted, escape
 from .sentence import link_rules, section
 
@@ -42,12 +42,12 @@ class View:
         return f"<View of {counted(len(self._analyses), 'sentence')}>"
 
     def _repr_html_(self) -> str:
-        return "".join(_fragment(self._analyses))
+        return "".join(_fragment(map(_piece, self._analyses)))
 
     def save(self, path: str | Path) -> None:
         """Write the page that `bitrerank parse --format html` would."""
         with write_text(path) as out:
-            out.writelines(page(self._analyses, Path(path).stem))
+            out.writelines(page(map(_piece, self._analyses), Path(path).stem))
 
 
 def view(parsed: Doc | Span | Iterable[Doc | Span]) -> View:
@@ -72,32 +72,38 @@ def _sentences(item: Doc | Span) -> Iterable[Span]:
     return item.doc[start:end].sents  # type: ignore[attr-defined]
 
 
-def file_page(nlp: Language, source: Source) -> Iterator[str]:
-    return page(analyse_file(nlp, source), Path(display_name(source.path)).name)
+def section_piece(sentence: Sentence, span: Span) -> Piece:
+    """A sentence is named by the `sent_id` that it has in the other formats."""
+    return _piece(analyse(span, sentence.comment("sent_id") or ""))
 
 
-def page(analyses: Iterable[Analysis], title: str) -> Iterator[str]:
+def _piece(analysis: Analysis) -> Piece:
+    is_reranked = analysis.base is not None
+    return Piece(section(analysis), len(analysis.words), is_reranked, bool(analysis.changes))
+
+
+def page(pieces: Iterable[Piece], title: str) -> Iterator[str]:
     """A whole page, a sentence at a time."""
-    analyses = iter(analyses)
+    pieces = iter(pieces)
     # A fault in the input is to come before any output.
-    first = list(islice(analyses, 1))
+    first = list(islice(pieces, 1))
     yield _HEAD.format(title=escape(title))
-    yield from _fragment(chain(first, analyses))
+    yield from _fragment(chain(first, pieces))
     yield "</body></html>\n"
 
 
-def _fragment(analyses: Iterable[Analysis]) -> Iterator[str]:
+def _fragment(pieces: Iterable[Piece]) -> Iterator[str]:
     style = (files(__package__) / "style.css").read_text("utf-8")
     # A notebook would otherwise typeset the text between two dollar signs.
     yield f'<div class="bitrerank tex2jax_ignore mathjax_ignore"><style>{style}</style>{_LEGEND}'
     sentences = reranked = changed = longest = 0
-    for analysis in analyses:
-        if len(analysis.words) > longest:
-            yield link_rules(range(longest, len(analysis.words)))
-            longest = len(analysis.words)
+    for piece in pieces:
+        if piece.words > longest:
+            yield link_rules(range(longest, piece.words))
+            longest = piece.words
         sentences += 1
-        reranked += analysis.base is not None
-        changed += bool(analysis.changes)
-        yield section(analysis)
+        reranked += piece.is_reranked
+        changed += piece.is_changed
+        yield piece.text
     outcome = f"{changed:,} changed by reranking" if reranked else "not reranked"
     yield f"<footer>{counted(sentences, 'sentence')}, {outcome}</footer></div>\n"

@@ -1,10 +1,12 @@
 """The parser's input files, paired with the user's translations and links, as Docs."""
 
+import pickle
 import re
-from collections import deque
+import tempfile
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import zip_longest
+from itertools import chain, zip_longest
 from pathlib import Path
 from typing import Literal
 
@@ -14,13 +16,17 @@ from spacy.tokens import Doc
 
 from ..errors import BitrerankError
 from ..files import check_standard_input, display_name, read_lines
+from ..scfg.jobs import batches
+from .bundled import keep_words
 from .conllu import Sentence, is_first_row, read_conllu
 from .convert import words_doc
 from .corpus import given_translation
-from .running import BATCH_TOKENS, read_text
+from .running import BATCH_TOKENS
 from .sentences import INSIDE, START, set_sentence_starts
 
 Kind = Literal["text", "lines", "conllu"]
+#: spaCy's own limit on a text.
+MAX_LINE = 1_000_000
 _LINK = re.compile(r"([0-9]{1,9})-([0-9]{1,9})")
 
 
@@ -35,8 +41,28 @@ class Unit:
     translation: str | None = None
     links: list[tuple[int, int]] | None = None
 
+    @property
+    def size(self) -> int:
+        return len(self.sentence.word_rows if self.sentence else self.text) + 1
 
-@dataclass
+    def doc(self, nlp: Language, kind: Kind) -> Doc:
+        doc = words_doc(nlp.vocab, [self.sentence]) if self.sentence else nlp.make_doc(self.text)
+        if kind == "lines":
+            set_sentence_starts(doc, np.where(np.arange(len(doc)), INSIDE, START))
+        if self.translation is not None:
+            doc._.translation = self.translation
+        if self.links is not None:
+            doc[:]._.alignment = self.links
+        return keep_words(doc) if self.sentence else doc
+
+
+def kind_of(path: Path) -> Kind:
+    """What a file's name says that it holds."""
+    is_treebank = any(suffix.lower().startswith(".conll") for suffix in path.suffixes)
+    return "conllu" if is_treebank else "text"
+
+
+@dataclass(frozen=True)
 class Source:
     path: Path
     kind: Kind = "text"
@@ -44,6 +70,8 @@ class Source:
     alignments: Path | None = None
     #: Whether a CoNLL-U file's own translations are to be used.
     use_given: bool = False
+    #: Their language.
+    target_lang: str = "en"
 
     def __post_init__(self) -> None:
         check_standard_input(self.path, self.translations, self.alignments)
@@ -63,33 +91,51 @@ class Source:
                 "--alignments links known words, so it needs --input conllu and translations."
             )
 
-    def checked(self, nlp: Language, target_lang: str) -> Iterable[Unit]:
-        """The units, read through once first so that a fault comes before any output.
+    @property
+    def paths(self) -> list[Path]:
+        return [path for path in (self.path, self.translations, self.alignments) if path]
+
+    def batches(self) -> Iterator[list[Unit]]:
+        """What is parsed at once. An empty file has one batch, to try the pipeline on."""
+        found = batches(self._units(), BATCH_TOKENS, lambda unit: unit.size)
+        yield from chain([next(found, [])], found)
+
+    @contextmanager
+    def checked(self) -> Iterator[tuple[Iterable[list[Unit]], int | None]]:
+        """The batches and their number, read once first so that a fault comes before any output.
 
         A pipe that is paired with no other file is not held back, and streams.
         """
-        paths = [path for path in (self.path, self.translations, self.alignments) if path]
-        if all(path.is_file() for path in paths):
-            deque(self.units(nlp, target_lang), maxlen=0)
-        elif len(paths) > 1:
-            return list(self.units(nlp, target_lang))
-        return self.units(nlp, target_lang)
+        if all(path.is_file() for path in self.paths):
+            yield self.batches(), sum(1 for _ in self.batches())
+        elif len(self.paths) == 1:
+            yield self.batches(), None
+        else:
+            with tempfile.TemporaryFile() as spool:
+                size = sum(bool(spool.write(pickle.dumps(batch))) for batch in self.batches())
+                spool.seek(0)
+                yield (pickle.load(spool) for _ in range(size)), size
 
-    def units(self, nlp: Language, target_lang: str) -> Iterator[Unit]:
-        units = self._read(nlp)
+    def _units(self) -> Iterator[Unit]:
+        units = self._read()
         if self.translations:
             units = self._with_translations(units, self.translations)
         elif self.use_given:
-            units = _with_own_translations(units, target_lang)
+            units = _with_own_translations(units, self.target_lang)
         return self._with_links(units, self.alignments) if self.alignments else units
 
-    def _read(self, nlp: Language) -> Iterator[Unit]:
+    def _read(self) -> Iterator[Unit]:
         if self.kind == "conllu":
             for number, sentence in enumerate(read_conllu(self.path), 1):
                 yield Unit(number, sentence.text, sentence)
             return
         paragraph, has_begun = None, False
-        for number, line in enumerate(read_text(nlp, self.path), 1):
+        for number, line in enumerate(read_lines(self.path), 1):
+            if len(line) > MAX_LINE:
+                raise BitrerankError(
+                    f"{display_name(self.path)}, line {number}: this line has {len(line):,} "
+                    f"characters, and the limit is {MAX_LINE:,}. Break it into paragraphs."
+                )
             if not has_begun and is_first_row(line):
                 raise BitrerankError(
                     f"{display_name(self.path)}, line {number}: this is a row of CoNLL-U or "
@@ -152,16 +198,6 @@ class Source:
                     )
                 unit.links.append(link)
             yield unit
-
-    def doc(self, nlp: Language, unit: Unit) -> Doc:
-        doc = words_doc(nlp.vocab, [unit.sentence]) if unit.sentence else nlp.make_doc(unit.text)
-        if self.kind == "lines":
-            set_sentence_starts(doc, np.where(np.arange(len(doc)), INSIDE, START))
-        if unit.translation is not None:
-            doc._.translation = unit.translation
-        if unit.links is not None:
-            doc[:]._.alignment = unit.links
-        return doc
 
 
 def _with_own_translations(units: Iterator[Unit], target_lang: str) -> Iterator[Unit]:

@@ -2,58 +2,71 @@
 
 import json
 import unicodedata
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from functools import partial
-from itertools import pairwise
-from typing import Literal, TypeVar
+from itertools import chain, pairwise
+from typing import NamedTuple
 
 from spacy.language import Language
-from spacy.tokens import Doc, Span
+from spacy.tokens import Span
 
 from ..parsing.trees import to_conll
-from ..scfg.jobs import batches
 from ..zones import forgetting
-from .bundled import keep_words
 from .conllu import DEPREL, EMPTY, FORM, HEAD, MISC, NO_SPACE, UPOS, XPOS, Sentence, deprel
 from .convert import annotate, new_sentence
 from .extensions import register_extensions, word_places, words_of
-from .inputs import Source, Unit
+from .inputs import Kind, Source, Unit
 from .loading import require_parser, target_lang
-from .running import BATCH_TOKENS, in_batches
+from .running import in_batches
 
-Format = Literal["conllu", "jsonl"]
-_Shown = TypeVar("_Shown")
+#: Stands for the number of a sentence in running text, which only the batches before it can give.
+#: Every format has it before any of the user's text.
+_NUMBER = "{number}"
 _nfc = partial(unicodedata.normalize, "NFC")
 
 
-def parse_file(nlp: Language, source: Source, output_format: Format = "conllu") -> Iterator[str]:
-    """The output, a sentence at a time."""
-    return each_sentence(nlp, source, _conllu if output_format == "conllu" else _json)
+class Piece(NamedTuple):
+    """A sentence's part of the output, and what an HTML page needs to know of it."""
+
+    text: str
+    words: int = 0
+    is_reranked: bool = False
+    is_changed: bool = False
 
 
-def each_sentence(
-    nlp: Language, source: Source, show: Callable[[Sentence, Span], _Shown]
-) -> Iterator[_Shown]:
-    """What `show` makes of each parsed sentence. It must keep no Span, as the Docs are freed."""
+#: It must keep no Span, as the Docs are freed.
+Writer = Callable[[Sentence, Span], Piece]
+
+
+def parse_file(nlp: Language, source: Source, output_format: str = "conllu") -> Iterator[str]:
+    """The output of a pipeline that is already loaded, a sentence at a time."""
+    with replace(source, target_lang=target_lang(nlp)).checked() as (batches, _):
+        parsed = (parse_units(nlp, each, source.kind, WRITERS[output_format]) for each in batches)
+        yield from (piece.text for piece in numbered(chain.from_iterable(parsed), source.kind))
+
+
+def parse_units(nlp: Language, units: Iterable[Unit], kind: Kind, write: Writer) -> list[Piece]:
+    """A piece for each sentence, yet to be `numbered`."""
     require_parser(nlp)
     register_extensions()
-    lang, count = target_lang(nlp), 0
-    for units in batches(source.checked(nlp, lang), BATCH_TOKENS, _size):
-        shown = []
-        with forgetting(nlp):
-            for doc, unit in in_batches(nlp, ((_doc(nlp, source, unit), unit) for unit in units)):
-                for span in filter(words_of, doc.sents if source.kind == "text" else [doc[:]]):
-                    count += 1
-                    number = count if source.kind == "text" else unit.number
-                    shown.append(show(_annotated(unit, span, number, lang), span))
-        yield from shown
+    lang = target_lang(nlp)
+    with forgetting(nlp):
+        return [
+            write(_annotated(unit, span, _NUMBER if kind == "text" else unit.number, lang), span)
+            for doc, unit in in_batches(nlp, ((unit.doc(nlp, kind), unit) for unit in units))
+            for span in filter(words_of, doc.sents if kind == "text" else [doc[:]])
+        ]
 
 
-def _size(unit: Unit) -> int:
-    return len(unit.sentence.word_rows if unit.sentence else unit.text) + 1
+def numbered(pieces: Iterable[Piece], kind: Kind) -> Iterator[Piece]:
+    for number, piece in enumerate(pieces, 1):
+        if kind == "text":
+            piece = piece._replace(text=piece.text.replace(_NUMBER, str(number), 1))
+        yield piece
 
 
-def _annotated(unit: Unit, span: Span, number: int, lang: str) -> Sentence:
+def _annotated(unit: Unit, span: Span, number: int | str, lang: str) -> Sentence:
     sentence = unit.sentence or new_sentence(span)
     annotate(sentence, span)
     if sentence.comment("sent_id") is None:
@@ -64,12 +77,7 @@ def _annotated(unit: Unit, span: Span, number: int, lang: str) -> Sentence:
     return sentence
 
 
-def _doc(nlp: Language, source: Source, unit: Unit) -> Doc:
-    doc = source.doc(nlp, unit)
-    return keep_words(doc) if unit.sentence else doc
-
-
-def _conllu(sentence: Sentence, _span: Span) -> str:
+def _conllu(sentence: Sentence, _span: Span) -> Piece:
     """The format asks for NFC, and allows no whitespace in a word but single inner spaces."""
     rows = [row for row, _ in sentence.tokens()]
     text = sentence.text
@@ -86,7 +94,7 @@ def _conllu(sentence: Sentence, _span: Span) -> str:
         row[FORM] = " ".join(row[FORM].split()) or EMPTY
     if sentence.text != text:
         sentence.set_comment("text", sentence.text)
-    return _nfc(sentence.format())
+    return Piece(_nfc(sentence.format()))
 
 
 def _set_translation(sentence: Sentence, key: str, translation: str | None) -> None:
@@ -98,7 +106,7 @@ def _set_translation(sentence: Sentence, key: str, translation: str | None) -> N
             sentence.set_comment(f"{key}_original", original)
 
 
-def _json(sentence: Sentence, span: Span) -> str:
+def _json(sentence: Sentence, span: Span) -> Piece:
     """Heads are numbered as in CoNLL-U, and links count words from 0."""
     places = word_places(span)
     candidates = [
@@ -122,4 +130,7 @@ def _json(sentence: Sentence, span: Span) -> str:
         "alignment": [(places[i], j) for i, j in span._.alignment],
         "candidates": candidates,
     }
-    return json.dumps(record, ensure_ascii=False) + "\n"
+    return Piece(json.dumps(record, ensure_ascii=False) + "\n")
+
+
+WRITERS: dict[str, Writer] = {"conllu": _conllu, "jsonl": _json}

@@ -1,16 +1,12 @@
 """Running a pipeline over a stream of any length."""
 
-from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from pathlib import Path
 from typing import TypeVar
 
 from spacy.language import Language
 from spacy.tokens import Doc
-from spacy.util import minibatch
 
 from ..errors import BitrerankError
-from ..files import display_name, read_lines
 from ..zones import forgetting
 from .evidence import readings
 from .loading import after_segmenter, find_reranker, working_pipeline
@@ -18,18 +14,7 @@ from .sentences import sentence_words
 
 #: Memory grows with the tokens in a batch, and spaCy's batch size counts only Docs.
 BATCH_TOKENS = 8000
-_LINES_AT_ONCE = 256
 Context = TypeVar("Context")
-
-
-def read_text(nlp: Language, path: Path) -> Iterator[str]:
-    for number, line in enumerate(read_lines(path), 1):
-        if len(line) > nlp.max_length:
-            raise BitrerankError(
-                f"{display_name(path)}, line {number}: this line has {len(line):,} characters, and "
-                f"the limit is {nlp.max_length:,}. Break it into paragraphs."
-            )
-        yield line
 
 
 def in_batches(
@@ -49,7 +34,7 @@ def in_batches(
     yield from run(batch)
 
 
-def translate_file(nlp: Language, path: Path) -> Iterator[str]:
+def translate_lines(nlp: Language, texts: Iterable[str]) -> list[str]:
     """Machine-translate raw text, running only the components that find words and sentences."""
     nlp = working_pipeline(nlp)
     reranker = find_reranker(nlp)
@@ -57,14 +42,10 @@ def translate_file(nlp: Language, path: Path) -> Iterator[str]:
     if not translating.has_system:
         raise BitrerankError("This pipeline has no translator. Name another with --model.")
     needed = set(reranker.upstream()) - set(after_segmenter(nlp))
-    if path.is_file():
-        # A fault in the file is to come before any output.
-        deque(read_text(nlp, path), maxlen=0)
     idle = [name for name in nlp.pipe_names if name not in needed]
-    for texts in minibatch(read_text(nlp, path), _LINES_AT_ONCE):
-        with forgetting(nlp):
-            parsed = in_batches(nlp, ((nlp.make_doc(text), None) for text in texts), idle)
-            sentences = (readings([doc], [sentence_words(doc)]) for doc, _ in parsed)
-            lines = [[each.to_translate for each in own] for own in sentences]
-        found = iter(translating.translate([words for line in lines for words in line]))
-        yield from (" ".join(next(found).text for _ in line) for line in lines)
+    with forgetting(nlp):
+        parsed = in_batches(nlp, ((nlp.make_doc(text), None) for text in texts), idle)
+        sentences = (readings([doc], [sentence_words(doc)]) for doc, _ in parsed)
+        lines = [[each.to_translate for each in own] for own in sentences]
+    found = iter(translating.translate([words for line in lines for words in line]))
+    return [" ".join(next(found).text for _ in line) for line in lines]

@@ -10,12 +10,11 @@ import json
 import os
 import shutil
 import tempfile
-import threading
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
@@ -23,12 +22,15 @@ from .. import __version__
 from ..errors import BitrerankError
 from ..files import atomic_path
 from .progress import Progress, quiet
+from .workers import in_order, in_order_on, processes
 
 MB = 10**6
 #: What the program needs before any task starts, and the most that an ordinary task adds.
 _BASE_MEMORY, TASK_MEMORY = 250 * MB, 250 * MB
 _RESULT, _LOCK, _MARKER = "result.json", "lock", "unfinished-bitrerank-job.txt"
+_NOTE = "made-"
 _CONNECT_SECONDS = 10
+_CONTAINER_LIMITS = "/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"
 _Item = TypeVar("_Item")
 
 
@@ -56,6 +58,23 @@ class Resources:
         cores = len(affinity(0)) if affinity else os.cpu_count() or 1
         return max(1, min(self.workers or cores, (self.memory - _BASE_MEMORY) // task_memory))
 
+    def alone(self) -> "Resources":
+        """For work on a GPU, which one process keeps to itself."""
+        if self.scheduler or (self.workers or 1) > 1:
+            raise BitrerankError("--gpu-id runs in one process. Omit --workers and --scheduler.")
+        return replace(self, workers=1)
+
+
+def machine_memory() -> int:
+    """Half of this machine's or container's, for tasks too large to fill its cores otherwise."""
+    sizes = []
+    with suppress(AttributeError, OSError, ValueError):
+        sizes.append(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))
+    for path in _CONTAINER_LIMITS:
+        with suppress(OSError, ValueError):
+            sizes.append(int(Path(path).read_text("ascii")))
+    return max(min(sizes) // 2, _BASE_MEMORY + TASK_MEMORY) if sizes else Resources.memory
+
 
 class Done(NamedTuple):
     folder: Path
@@ -63,8 +82,15 @@ class Done(NamedTuple):
 
 
 class Job:
-    def __init__(self, folder: Path, resources: Resources, cluster: Executor | None) -> None:
-        self.folder, self.resources, self._cluster = folder, resources, cluster
+    def __init__(
+        self,
+        folder: Path,
+        resources: Resources,
+        cluster: Executor | None,
+        cluster_size: Callable[[], int] = lambda: 1,
+    ) -> None:
+        self.folder, self.resources = folder, resources
+        self._cluster, self._cluster_size = cluster, cluster_size
         #: Whether there is work in the folder that should outlast a fault in the input.
         self.costly = False
 
@@ -88,8 +114,7 @@ class Job:
         Arguments must have a `repr` that says all about them. Locally, tasks are threads, unless
         they hold the interpreter's lock: `process_memory` then says what a process of them needs.
         """
-        name = _digest(repr((__version__, function.__module__, function.__name__, tasks)).encode())
-        stage = self.folder / f"{function.__name__.strip('_')}-{name}"
+        stage = self.folder / f"{function.__name__.strip('_')}-{_name(function, tasks)}"
         stage.mkdir(exist_ok=True)
         folders = [stage / str(number) for number in range(len(tasks))]
         left = [pair for pair in zip(folders, tasks, strict=True) if not pair[0].exists()]
@@ -106,7 +131,41 @@ class Job:
             finally:
                 for future in futures:
                     future.cancel()
-        return [Done(folder, json.loads((folder / _RESULT).read_bytes())) for folder in folders]
+        return list(map(_done, folders))
+
+    def each(
+        self, function: Callable[..., Any], tasks: Iterable[tuple], process_memory: int
+    ) -> Generator[tuple[tuple, Done], None, None]:
+        """`run` for any number of tasks, which are read as needed and come back in order.
+
+        A task's folder is named after its own arguments, so it outlasts changes in the others.
+        """
+        stage = self.folder / function.__name__.strip("_")
+        stage.mkdir(exist_ok=True)
+        self.costly |= any(stage.iterdir()) or any(self.folder.glob(f"{_NOTE}*"))
+        calls = ((function, stage / _name(function, task), task) for task in tasks)
+        if self._cluster is None:
+            answers = in_order(_perform, calls, self.resources.at_once(process_memory))
+        else:
+            answers = in_order_on(self._cluster, _perform, calls, self._cluster_size)
+        with closing(answers):
+            for (_, folder, task), _ in answers:
+                self.costly = True
+                yield task, _done(folder)
+
+    def note_made(self, output: Path, key: object, folders: Iterable[Path]) -> None:
+        """Remember that one output is finished, in place of the tasks that it was made from."""
+        self._note(output, key).touch()
+        for folder in folders:
+            _remove(folder)
+
+    def has_made(self, output: Path, key: object) -> bool:
+        """Whether an earlier run noted this output with this key, and it is untouched since."""
+        return output.is_file() and self._note(output, key).exists()
+
+    def _note(self, output: Path, key: object) -> Path:
+        named = __version__, output.resolve(), stamp_of([output]), key
+        return self.folder / f"{_NOTE}{_digest(repr(named).encode())}"
 
     @contextmanager
     def _executor(self, process_memory: int | None, n_tasks: int) -> Iterator[Executor]:
@@ -114,20 +173,16 @@ class Job:
             yield self._cluster
             return
         size = min(self.resources.at_once(process_memory or TASK_MEMORY), max(n_tasks, 1))
-        if process_memory is None:
-            with ThreadPoolExecutor(size) as threads:
-                yield threads
-            return
-        # Unlike the standard library's pool, this one does not run the user's script again.
-        from loky import ProcessPoolExecutor
+        with ThreadPoolExecutor(size) if process_memory is None else processes(size) as executor:
+            yield executor
 
-        processes = ProcessPoolExecutor(
-            size, initializer=_end_with, initargs=[os.getpid()], env={"OMP_NUM_THREADS": "1"}
-        )
-        try:
-            yield processes
-        finally:
-            processes.shutdown(kill_workers=True)
+
+def _name(function: Callable[..., Any], arguments: object) -> str:
+    return _digest(repr((__version__, function.__module__, function.__name__, arguments)).encode())
+
+
+def _done(folder: Path) -> Done:
+    return Done(folder, json.loads((folder / _RESULT).read_bytes()))
 
 
 @contextmanager
@@ -140,10 +195,10 @@ def open_job(output: str | Path, resources: Resources | None = None) -> Iterator
     if folder.exists() and not (folder / _MARKER).exists():
         raise BitrerankError(f"{folder}: this is needed for unfinished work. Move it away.")
     with ExitStack() as stack:
-        cluster = (
+        cluster, size = (
             _connect(resources.scheduler, resources.progress, stack)
             if resources.scheduler
-            else None
+            else (None, lambda: 1)
         )
         folder.mkdir(parents=True, exist_ok=True)
         (folder / _MARKER).write_text(
@@ -153,7 +208,7 @@ def open_job(output: str | Path, resources: Resources | None = None) -> Iterator
             stack.enter_context(FileLock(folder / _LOCK, timeout=0))
         except Timeout:
             raise BitrerankError(f"{output}: another run is writing this. Wait for it.") from None
-        job = Job(folder, resources, cluster)
+        job = Job(folder, resources, cluster, size)
         try:
             yield job
         except BitrerankError:
@@ -171,7 +226,10 @@ def _remove(folder: Path) -> None:
         folder.rename(Path(bin_) / folder.name)
 
 
-def _connect(address: str, progress: Progress, stack: ExitStack) -> Executor:
+def _connect(
+    address: str, progress: Progress, stack: ExitStack
+) -> tuple[Executor, Callable[[], int]]:
+    """The cluster, and what counts its threads."""
     try:
         from distributed import Client
     except ImportError:
@@ -187,18 +245,7 @@ def _connect(address: str, progress: Progress, stack: ExitStack) -> Executor:
         iter(lambda: bool(client.nthreads()), True), f"Waiting for workers at {address}"
     ):
         time.sleep(0.2)
-    return client.get_executor(pure=False)
-
-
-def _end_with(parent: int) -> None:
-    """A worker would otherwise outlive a run that is killed, and keep its memory."""
-
-    def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(1)
-        os._exit(1)
-
-    threading.Thread(target=watch, daemon=True).start()
+    return client.get_executor(pure=False), lambda: max(1, sum(client.nthreads().values()))
 
 
 def _perform(function: Callable[..., Any], folder: Path, task: tuple) -> None:

@@ -23,7 +23,8 @@ from ..translation.training import Bitext, Recipe, build_system, normalise
 from ..translation.tuning import Tuned, Tuning, tune_system
 from .bitext import read_parallel
 from .linking import learn_links
-from .trees import Pipeline, analysed, find_parser
+from .pipelines import Pipeline
+from .trees import analysed, find_parser
 from .words import as_words, default_segmenter, find_tokenizer, tokenizer_of
 
 MAX_WORDS = 100

@@ -4,15 +4,13 @@ Only tasks import spaCy and torch, whose memory the main process would never get
 """
 
 import json
-import threading
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
-from importlib.metadata import version
-from importlib.util import find_spec
+from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, get_args
+from typing import TYPE_CHECKING, get_args
 
-from .. import languages, load
+from .. import languages
+from ..devices import CPU
 from ..errors import BitrerankError
 from ..files import display_name, read_lines, split_words
 from ..parsing.trees import UNSPECIFIED, from_conll
@@ -27,10 +25,10 @@ from ..pipeline.conllu import (
     deprel,
     read_conllu,
 )
-from ..pretrained import BUNDLED, locate
 from ..scfg.extraction.constituents import Labels, bracketed, unbroken
 from ..scfg.extraction.records import MAX_WORDS, Record, Records
-from ..scfg.jobs import MB, Job, batches, stamp_of
+from ..scfg.jobs import Job, batches
+from .pipelines import Pipeline, find_pipeline, using
 
 if TYPE_CHECKING:
     from spacy.language import Language
@@ -41,14 +39,8 @@ TOO_LONG = f"a sentence of more than {MAX_WORDS:,} words"
 #: A longer line is not even tokenised.
 _MAX_CHARACTERS = 50 * MAX_WORDS
 _CHUNK_CHARACTERS = 100_000
-#: What a process needs, without a transformer and with one.
-_MEMORY, _TRANSFORMER_MEMORY = 1000 * MB, 1800 * MB
-#: A pipeline keeps every string that it meets, so it is loaded afresh when it has this many.
-_MAX_STRINGS = 500_000
 _UNUSED = {"token.lemma", "token.ent_iob", "token.ent_type", "doc.ents", "doc.cats"}
 _OUTPUT = "records.json"
-#: The threads of a cluster's worker share one pipeline.
-_IN_USE = threading.Lock()
 #: A record's text and fault.
 _Outcome = tuple[str, str]
 
@@ -70,17 +62,19 @@ def parsed_trees(
     *,
     tokenized: bool = False,
     labels: Labels = "pos",
+    gpu_id: int = CPU,
 ) -> Records:
     """One tree for each line. The pipeline is checked now, and runs when a row is first read."""
     _check(labels)
-    name, found = display_name(path), find_parser(pipeline)
+    name, found = display_name(path), find_parser(pipeline, gpu_id)
     return Records(name, analysed(job, read_lines(path), name, found, tokenized, labels), True)
 
 
-def find_parser(pipeline: str | Path) -> "Pipeline":
-    found = find_pipeline(pipeline)
+def find_parser(pipeline: str | Path, gpu_id: int = CPU) -> Pipeline:
+    found = find_pipeline(pipeline, gpu_id)
     if "parser" not in found.components:
-        _require_parser(_load(found), found.name)
+        with _working(found) as nlp:
+            _require_parser(nlp, found.name)
     return found
 
 
@@ -115,58 +109,12 @@ def _tree(
     return ("", NO_TREE) if tree is None else (tree, "")
 
 
-class Pipeline(NamedTuple):
-    """A pipeline as tasks name it."""
-
-    name: str
-    #: Changes with its files, so that a retrained pipeline is not answered by old results.
-    stamp: str
-    components: tuple[str, ...] = ()
-    is_language: bool = False
-
-
-def _package_folder(name: str) -> Path | None:
-    spec = find_spec(name) if name.isidentifier() else None
-    return Path(spec.origin).parent if spec and spec.origin else None
-
-
-def find_language(code: str) -> Pipeline | None:
-    """spaCy's own tokenizer for a language, if it has one."""
-    spacy = _package_folder("spacy")
-    is_known = spacy and code.isalpha() and (spacy / "lang" / code).is_dir()
-    return Pipeline(code, version("spacy"), is_language=True) if is_known else None
-
-
-def find_pipeline(pipeline: str | Path) -> Pipeline:
-    name, folder = str(pipeline), locate(pipeline)
-    if (folder / "config.cfg").is_file():
-        # A cluster's workers have their own working folder, and their own copy of the bundles.
-        name = name if pipeline in BUNDLED else str(folder.resolve())
-    elif language := find_language(name):
-        return language
-    else:
-        folder = _package_folder(name) or folder
-    try:
-        components = tuple(json.loads((folder / "meta.json").read_bytes())["pipeline"])
-    except (OSError, ValueError, KeyError):
-        # Loading says best what is wrong.
-        components = tuple(load(pipeline).pipe_names)
-    files = sorted(path for path in folder.rglob("*") if path.is_file() and path.suffix != ".pyc")
-    return Pipeline(name, version("spacy") + stamp_of(files), components)
-
-
-@lru_cache(maxsize=2)
-def _load(pipeline: Pipeline) -> "Language":
-    import spacy
-
+@contextmanager
+def _working(pipeline: Pipeline) -> Iterator["Language"]:
     from ..pipeline.loading import working_pipeline
 
-    if not pipeline.is_language:
-        return working_pipeline(load(pipeline.name))
-    try:
-        return spacy.blank(pipeline.name)
-    except ImportError as error:
-        raise BitrerankError(f"{pipeline.name}: spaCy cannot tokenise this. {error}") from error
+    with using(pipeline) as nlp:
+        yield working_pipeline(nlp)
 
 
 def _require_parser(nlp: "Language", name: str) -> None:
@@ -192,9 +140,8 @@ def analysed(
     chunks = (job.store(json.dumps(chunk).encode()) for chunk in grouped)
     tasks = [(chunk, pipeline, tokenized, labels) for chunk in chunks]
     title = f"{'Parsing' if labels else 'Tokenising'} {Path(name).name}"
-    is_large = any("transformer" in name for name in pipeline.components)
     # Starting a process takes longer than it could save on one chunk.
-    memory = None if len(tasks) < 2 else _TRANSFORMER_MEMORY if is_large else _MEMORY
+    memory = None if len(tasks) < 2 or pipeline.gpu_id != CPU else pipeline.memory
     done = job.run(title, _analyse, tasks, memory)
     outcomes = (each for task in done for each in json.loads((task.folder / _OUTPUT).read_bytes()))
     for line, outcome in enumerate(outcomes, 1):
@@ -214,8 +161,7 @@ def analyse(
     """For each line a tree or, without `labels`, only words; or else a fault."""
     # The lines that get no Doc are the blank ones and the overlong.
     outcomes = [("", TOO_LONG if line.strip() else "") for line in lines]
-    with _IN_USE:
-        nlp = _load(pipeline)
+    with _working(pipeline) as nlp:
         for doc, place in _docs(nlp, lines, tokenized, parse=labels is not None):
             words = [token.text for token in doc]
             if tokenized and words != split_words(lines[place]):
@@ -230,8 +176,6 @@ def analyse(
             tags = [token.pos_ or token.tag_ for token in doc]
             relations = [deprel(token.dep_) for token in doc] if labels != "pos" else []
             outcomes[place] = _tree(words, tags, [token.head.i for token in doc], relations, labels)
-        if len(nlp.vocab.strings) > _MAX_STRINGS:
-            _load.cache_clear()
     return outcomes
 
 

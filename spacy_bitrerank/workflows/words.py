@@ -8,7 +8,8 @@ from ..errors import BitrerankError
 from ..pretrained import BUNDLED, locate
 from ..translation.protocols import Words
 from ..translation.system import SEGMENTER_FOLDER, System
-from .trees import Pipeline, analyse, find_language, find_pipeline
+from .pipelines import Pipeline, find_language, find_pipeline
+from .trees import analyse
 
 
 def default_segmenter(language: str) -> str | None:

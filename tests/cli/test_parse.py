@@ -34,7 +34,6 @@ def run(nlp, monkeypatch, capsys, tmp_path):
         monkeypatch.setattr(sys, "argv", ["bitrerank", *command.split()])
         with pytest.raises(SystemExit) as end:
             command_line.main()
-        nlp.enable_pipe("bitrerank")
         return capsys.readouterr().out, end.value.code or ""
 
     return run
@@ -102,7 +101,7 @@ def test_jsonl_has_given_links_and_candidates(run, toy):
 
 
 def test_no_rerank_does_not_translate(run):
-    output, _ = run("parse text --no-rerank", text="我喜欢猫。")
+    output, _ = run("parse text --no-rerank --model zh-sm", text="我喜欢猫。")
     assert comments(output, "text_en") == []
     assert [row.split("\t")[HEAD] for row in output.splitlines()[2:-1]] == ["2", "0", "2", "2"]
 

@@ -3,6 +3,7 @@
 import json
 import re
 import shlex
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -12,6 +13,7 @@ from typer.testing import CliRunner
 import spacy_bitrerank
 from spacy_bitrerank.cli import app
 from spacy_bitrerank.pipeline import loading
+from spacy_bitrerank.workflows import pipelines
 
 TEXT = """老师有一个朋友在银行工作。
 
@@ -30,13 +32,14 @@ def nlp():
 def run(nlp, monkeypatch, tmp_path):
     """Run a command among files given as keywords, and return its output."""
     monkeypatch.setattr(loading, "load_pipeline", lambda name, **options: nlp)
+    base = cache(lambda: loading.load_base("zh-sm"))
+    monkeypatch.setattr(pipelines, "_load", lambda each: nlp if each.reranks else base())
     monkeypatch.chdir(tmp_path)
 
     def run(command, fails=False, **files):
         for name, content in files.items():
             Path(name).write_bytes(content if isinstance(content, bytes) else content.encode())
         result = CliRunner().invoke(app, shlex.split(command), catch_exceptions=fails)
-        nlp.enable_pipe("bitrerank")
         assert bool(result.exit_code) == fails, result.output
         return result.stdout
 

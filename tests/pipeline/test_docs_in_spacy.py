@@ -14,7 +14,7 @@ import spacy_bitrerank
 from spacy_bitrerank.parsing.trees import Candidate, find_fault
 from spacy_bitrerank.pipeline import bundled, records
 from spacy_bitrerank.pipeline.extensions import base_tree
-from spacy_bitrerank.pipeline.running import translate_file
+from spacy_bitrerank.pipeline.running import translate_lines
 from spacy_bitrerank.translation import tokens
 
 #: The sentences have one length, so that the offsets of one fit another.
@@ -240,12 +240,12 @@ def test_the_bundle_behind_an_untrained_component_keeps_no_word(untrained, small
     assert "739" not in small.vocab.strings
 
 
-def test_translating_a_file_keeps_no_word_and_ends_no_zone_of_the_callers(small, tmp_path):
-    (tmp_path / "input").write_text("他去了Zzyzx。\n\n猫\n", "utf-8")
-    expected = list(translate_file(small, tmp_path / "input"))
+def test_translating_lines_keeps_no_word_and_ends_no_zone_of_the_callers(small):
+    lines = ["他去了Zzyzx。", "", "猫"]
+    expected = translate_lines(small, lines)
     assert ["Zzyzx" in line for line in expected] == [True, False, False]
     assert "Zzyzx" not in small.vocab.strings
     with small.memory_zone():
         doc = small("Quagga")
-        assert list(translate_file(small, tmp_path / "input")) == expected
+        assert translate_lines(small, lines) == expected
         assert small.vocab.in_memory_zone and doc.text == "Quagga"

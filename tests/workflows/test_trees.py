@@ -13,7 +13,7 @@ from spacy_bitrerank.errors import BitrerankError
 from spacy_bitrerank.pipeline.conllu import read_conllu
 from spacy_bitrerank.scfg.extraction.records import OPEN, Record
 from spacy_bitrerank.scfg.jobs import Job, Resources
-from spacy_bitrerank.workflows import trees
+from spacy_bitrerank.workflows import pipelines, trees
 from spacy_bitrerank.workflows.trees import (
     NO_TREE,
     TOO_LONG,
@@ -141,11 +141,11 @@ def test_chinese_raw_and_tokenised(job, write):
 
 
 def test_a_language_code_tokenises(job, write, monkeypatch):
-    monkeypatch.setattr(trees, "_MAX_STRINGS", 0)
+    monkeypatch.setattr(pipelines, "_MAX_STRINGS", 0)
     found = tokenized_text(job, write("Don't  (go).\tNow", "", "Hi"), "en")
     assert [row.text for row in found.rows] == ["Do n't ( go ) . Now", "", "Hi"]
     assert not found.trees
-    assert trees._load.cache_info().currsize == 0
+    assert pipelines._load.cache_info().currsize == 0
 
 
 def test_work_is_reused_until_the_pipeline_changes(job, bases, write, tmp_path):
