@@ -43,9 +43,9 @@ class Network(nn.Module):
 @cache
 def _prepare_process() -> None:
     """Settings of torch, made only in a process that has one of our networks."""
-    # The CPU back end would keep kernels for 1,024 batch shapes, in some 200 MB, though making
-    # one again costs next to nothing. It reads this when it makes its first.
-    os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "64")
+    # The CPU back end would keep kernels for 1,024 batch shapes, in some 200 MB, and one takes
+    # half a millisecond to make again. It reads this when it makes its first.
+    os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "256")
     if hasattr(os, "register_at_fork"):
         # A child of `nlp.pipe(n_process=2)` would wait for ever on its parent's threads.
         os.register_at_fork(after_in_child=partial(torch.set_num_threads, 1))

@@ -3,7 +3,8 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import accumulate, pairwise
+from functools import cache, lru_cache
+from itertools import accumulate, pairwise, repeat
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from ..networks import Network, drop, training_precision
 
 UNKNOWN = 0
 LONGEST_ENTRY = 8
+_REMEMBERED_TOKENS = 30_000
 _LENGTH_CLASSES = 4  # dictionary matches of 2, 3, 4 and more characters
 _DIGIT = regex.compile(r"\d")
 # A treebank has few questions, so all sentence enders but the ambiguous dot share one vector.
@@ -49,6 +51,18 @@ def _shape(word: str) -> str:
     return word
 
 
+@lru_cache(_REMEMBERED_TOKENS)
+def _spelling(lang: str, token: str) -> tuple[str, str]:
+    word = visible(token) or " "
+    return _ENDER.sub("!", _DIGIT.sub("0", languages.get(lang).normalize(word))), _shape(word)
+
+
+@cache
+def _longest_entries(lang: str) -> dict[str, int]:
+    """The length of the longest headword that begins with each two characters."""
+    return {word[:2]: len(word) for word in sorted(languages.get(lang).dictionary(), key=len)}
+
+
 class _Embedder(Network):
     """Embedding tables whose rows go to the first strings that training meets twice.
 
@@ -78,7 +92,7 @@ class _Embedder(Network):
             for string in strings:
                 if sightings[string] > 1 and len(known) + 1 < self.capacity[table]:
                     known.setdefault(string, len(known) + 1)
-        return self.tensor(np.array([known.get(string, UNKNOWN) for string in strings]))
+        return self.tensor(np.fromiter(map(known.get, strings, repeat(UNKNOWN)), np.int64))
 
     def embed(self, table: str, rows: Tensor, forget: float = 0.0) -> Tensor:
         """Look rows up. Training hides a share of them, to prepare for unknown strings."""
@@ -88,13 +102,8 @@ class _Embedder(Network):
 
     def spellings(self, tokens: Sequence[str]) -> tuple[list[str], list[str]]:
         """The normalised form and the shape of each token."""
-        normalize = languages.get(self.lang).normalize
-        forms, shapes = {}, {}
-        for token in set(tokens):
-            word = visible(token) or " "
-            forms[token] = _ENDER.sub("!", _DIGIT.sub("0", normalize(word)))
-            shapes[token] = _shape(word)
-        return [forms[token] for token in tokens], [shapes[token] for token in tokens]
+        found = list(map(_spelling, repeat(self.lang), tokens))
+        return [form for form, _ in found], [shape for _, shape in found]
 
 
 class WordEmbedder(_Embedder):
@@ -106,8 +115,17 @@ class WordEmbedder(_Embedder):
         self.mix = nn.Sequential(nn.Linear(96 * 5 + 32, width), nn.LayerNorm(width))
 
     def forward(self, _: None, batch: Texts) -> Tensor:
-        forms, shapes = self.spellings([word for words in batch.tokens for word in words])
-        lengths = self.tensor([len(form) for form in forms])
+        words = [word for words in batch.tokens for word in words]
+        if torch.is_grad_enabled():
+            return self._embed(words)
+        # Without dropout, a word has the same vector each time.
+        numbers: dict[str, int] = {}
+        rows = np.array([numbers.setdefault(word, len(numbers)) for word in words])
+        return self._embed(list(numbers)).index_select(0, self.tensor(rows))
+
+    def _embed(self, words: list[str]) -> Tensor:
+        forms, shapes = self.spellings(words)
+        lengths = self.tensor(np.fromiter(map(len, forms), np.int64))
         ends = lengths.cumsum(0)
         starts = ends - lengths
         characters = self.embed("character", self.rows("character", "".join(forms)), 0.05)
@@ -143,7 +161,7 @@ class CharacterEmbedder(_Embedder):
         # Each text has one more pair than it has characters.
         lengths = self.tensor([len(text) for text in texts])
         before = self.tensor(np.arange(len(forms))) + torch.repeat_interleave(lengths)
-        matches = np.concatenate([self._dictionary_matches(text) for text in texts])
+        matches = self._dictionary_matches(texts)
         parts = [
             self.embed("character", self.rows("character", forms), 0.05),
             pair_vectors[before],
@@ -153,15 +171,24 @@ class CharacterEmbedder(_Embedder):
         ]
         return self.mix(drop(torch.cat(parts, dim=1), self.dropout / 2))
 
-    def _dictionary_matches(self, forms: list[str]) -> np.ndarray:
+    def _dictionary_matches(self, texts: list[list[str]]) -> np.ndarray:
         """For each length of entry: whether one starts at, ends at or runs over each position."""
-        dictionary = languages.get(self.lang).dictionary()
-        found = np.zeros((len(forms), _LENGTH_CLASSES, 3), np.float32)
-        runs = forms
-        for length in range(2, LONGEST_ENTRY + 1):
-            runs = list(map(str.__add__, runs, forms[length - 1 :]))
-            kind = min(length - 2, _LENGTH_CLASSES - 1)
-            for start in [start for start, run in enumerate(runs) if run in dictionary]:
-                found[start, kind, 0] = found[start + length - 1, kind, 1] = 1
-                found[start + 1 : start + length - 1, kind, 2] = 1
-        return found.reshape(len(forms), 3 * _LENGTH_CLASSES)
+        dictionary, longest = languages.get(self.lang).dictionary(), _longest_entries(self.lang)
+        matches, before = [], 0
+        for forms in texts:
+            for start, run in enumerate(map(str.__add__, forms, forms[1:])):
+                if most := longest.get(run[:2]):
+                    if run in dictionary:
+                        matches.append((before + start, 2))
+                    for length in range(3, min(most, LONGEST_ENTRY, len(forms) - start) + 1):
+                        if (run := run + forms[start + length - 1]) in dictionary:
+                            matches.append((before + start, length))
+            before += len(forms)
+        starts, lengths = np.array(matches, np.int64).reshape(-1, 2).T
+        kinds = np.minimum(lengths - 2, _LENGTH_CLASSES - 1)
+        found = np.zeros((before, _LENGTH_CLASSES, 3), np.float32)
+        found[starts, kinds, 0] = found[starts + lengths - 1, kinds, 1] = 1
+        for inside in range(1, LONGEST_ENTRY - 1):
+            covers = inside < lengths - 1
+            found[starts[covers] + inside, kinds[covers], 2] = 1
+        return found.reshape(before, 3 * _LENGTH_CLASSES)

@@ -7,6 +7,8 @@ import numpy as np
 
 Group = tuple[list[int], np.ndarray, np.ndarray]
 STEP = 8
+#: A group with this many sentences is quick enough, and takes more only if they pad little.
+_ENOUGH, _NEARLY = 8, 0.8
 
 
 def padded_groups(sentences: Sequence[np.ndarray], cells: int) -> Iterator[Group]:
@@ -20,7 +22,11 @@ def padded_groups(sentences: Sequence[np.ndarray], cells: int) -> Iterator[Group
     while start < len(order):
         longest = len(sentences[order[start]])
         places = order[start : start + max(1, cells // longest)]
-        places = [place for place in places if 2 * len(sentences[place]) >= longest]
+        places = [
+            place
+            for number, place in enumerate(places)
+            if len(sentences[place]) >= longest * (0.5 if number < _ENOUGH else _NEARLY)
+        ]
         yield _group(sentences, places, longest)
         start += len(places)
 

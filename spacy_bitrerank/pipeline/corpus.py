@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from spacy.attrs import ORTH, SPACY
+from spacy.attrs import SPACY
 from spacy.language import Language
 from spacy.tokens import Doc, DocBin
 from spacy.training import Example
@@ -20,7 +20,7 @@ from .controls import Setting, apply_control
 from .convert import gold_doc
 from .evidence import readings
 from .extensions import register_extensions
-from .sentences import START, sentence_starts, sentence_words
+from .sentences import START, sentence_starts, sentence_words, token_texts
 
 
 @registry.readers("spacy_bitrerank.Corpus.v1")
@@ -137,7 +137,6 @@ class Corpus:
 
 
 def _bare(reference: Doc) -> Doc:
-    words = [reference.vocab.strings[orth] for orth in reference.to_array(ORTH).tolist()]
     spaces = reference.to_array(SPACY).astype(bool).tolist()
     starts = (sentence_starts(reference) == START).tolist()
-    return Doc(reference.vocab, words, spaces, sent_starts=starts)
+    return Doc(reference.vocab, token_texts(reference), spaces, sent_starts=starts)

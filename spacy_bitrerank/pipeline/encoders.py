@@ -1,6 +1,7 @@
 """Encoder architectures for spaCy's `tok2vec` that know a language's spellings as one."""
 
 from collections.abc import Callable
+from itertools import accumulate, pairwise
 
 from spacy.tokens import Doc
 from spacy.util import registry
@@ -10,7 +11,7 @@ from thinc.types import Floats2d
 from ..networks import Network, wrap
 from ..parsing.bilstm import BiLSTM, Sequences
 from ..parsing.embeddings import CharacterEmbedder, Texts, WordEmbedder
-from .sentences import flat_rows, sentence_words
+from .sentences import flat_rows, sentence_words, token_texts
 
 Encoder = Model[list[Doc], list[Floats2d]]
 
@@ -48,8 +49,9 @@ def join_docs(model: Model, vectors: list[Floats2d]) -> Floats2d:
     return model.ops.xp.concatenate([own for own in vectors if len(own)])
 
 
-def split_by_doc(model: Model, vectors: Floats2d, docs: list[Doc]) -> list[Floats2d]:
-    return model.ops.unflatten(vectors, model.ops.asarray1i([len(doc) for doc in docs]))
+def split_by_doc(vectors: Floats2d, docs: list[Doc]) -> list[Floats2d]:
+    bounds = accumulate(map(len, docs), initial=0)
+    return [vectors[start:end] for start, end in pairwise(bounds)]
 
 
 def _nothing(model: Encoder, docs: list[Doc]) -> tuple[list[Floats2d], Callable]:
@@ -59,14 +61,14 @@ def _nothing(model: Encoder, docs: list[Doc]) -> tuple[list[Floats2d], Callable]
 def _embed_forward(model: Encoder, docs: list[Doc], is_train: bool) -> tuple[list, Callable]:
     if not any(map(len, docs)):
         return _nothing(model, docs)
-    texts = Texts([[token.text for token in doc] for doc in docs])
+    texts = Texts(list(map(token_texts, docs)))
     vectors, backprop = model.layers[0]((None, texts), is_train)
 
     def backward(gradients: list[Floats2d]) -> list:
         backprop(model.ops.xp.concatenate(gradients))
         return []
 
-    return split_by_doc(model, vectors, docs), backward
+    return split_by_doc(vectors, docs), backward
 
 
 def _encode_forward(model: Encoder, docs: list[Doc], is_train: bool) -> tuple[list, Callable]:
@@ -78,8 +80,6 @@ def _encode_forward(model: Encoder, docs: list[Doc], is_train: bool) -> tuple[li
     vectors, backprop = bilstm((join_docs(model, embedded), Sequences(rows)), is_train)
 
     def backward(gradients: list[Floats2d]) -> list:
-        return backprop_embed(
-            split_by_doc(model, backprop(model.ops.xp.concatenate(gradients)), docs)
-        )
+        return backprop_embed(split_by_doc(backprop(model.ops.xp.concatenate(gradients)), docs))
 
-    return split_by_doc(model, vectors, docs), backward
+    return split_by_doc(vectors, docs), backward

@@ -92,7 +92,7 @@ def _forward(model: Model, inputs: tuple[list[Doc], Sentences], is_train: bool) 
     output, backprop = network((join_docs(model, vectors), sentences), is_train)
 
     def backward(gradient: Any) -> Any:
-        return backprop_encoder(split_by_doc(model, backprop(gradient), docs))
+        return backprop_encoder(split_by_doc(backprop(gradient), docs))
 
     return output, backward
 

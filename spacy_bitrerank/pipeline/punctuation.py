@@ -4,6 +4,7 @@ A treebank has next to no dialogue, straight quotation marks or URLs to learn th
 """
 
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from itertools import cycle
 
 import numpy as np
@@ -25,6 +26,7 @@ _END = regex.compile(
 _QUOTED_LINE = regex.compile(r'"[^\n\r]*')
 _QUOTES = regex.compile(rf"[”’」』{INVISIBLE}]*")
 _NEVER_FIRST = regex.compile(r"[\p{Pe}”’，、；。！？]")
+_REMEMBERED_ATOMS = 10_000
 _ALONE = frozenset('。！？"“”「」『』')
 
 
@@ -68,4 +70,9 @@ def mend_starts(
 
 def stand_alone(atoms: Sequence[str]) -> np.ndarray:
     """Whether each atom is a word by itself."""
-    return np.array([atom in _ALONE or is_url(atom) for atom in map(visible, atoms)], bool)
+    return np.fromiter(map(_stands_alone, atoms), bool)
+
+
+@lru_cache(_REMEMBERED_ATOMS)
+def _stands_alone(atom: str) -> bool:
+    return visible(atom) in _ALONE or is_url(visible(atom))

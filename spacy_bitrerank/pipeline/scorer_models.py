@@ -102,6 +102,6 @@ def _contextual_forward(model: Model, batch: Batch, is_train: bool) -> tuple[Flo
         by_token = xp.zeros_like(tokens)
         # A Doc that comes twice in a batch is encoded once.
         model.ops.scatter_add(by_token, rows, backprop(gradient))
-        return backprop_encoder(split_by_doc(model, by_token, docs))
+        return backprop_encoder(split_by_doc(by_token, docs))
 
     return scores, backward

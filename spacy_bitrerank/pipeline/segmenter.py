@@ -28,11 +28,14 @@ from .sentences import (
     sentence_starts,
     sentence_words,
     set_sentence_starts,
+    text_of,
+    token_texts,
 )
 from .tokenizer import UNSEGMENTED, find_atoms, split_atoms
 
 #: What an atom begins.
 NOTHING, WORD, SENTENCE = CLASSES = range(3)
+_CERTAIN = np.eye(len(CLASSES))
 
 DEFAULT_CONFIG = """
 [model]
@@ -95,7 +98,7 @@ class Segmenter(TrainablePipe):
     def _atoms(self, doc: Doc) -> Doc:
         # The user may have merged or split some of the tokenizer's atoms.
         if doc.user_data.get(UNSEGMENTED) and np.array_equal(
-            doc.to_array(IDX), find_atoms(doc.text)[1]
+            doc.to_array(IDX), find_atoms(text_of(doc))[1]
         ):
             return doc
         atoms = split_atoms(doc.vocab, doc.text)
@@ -128,10 +131,10 @@ class Segmenter(TrainablePipe):
             offsets, own = doc.to_array(IDX), docs[place].to_array(IDX)
             holder = offsets.searchsorted(own, side="right") - 1
             probabilities = self.model.ops.to_numpy(probabilities)
-            probabilities[sentence_starts(doc) == START] = np.eye(len(CLASSES))[SENTENCE]
+            probabilities[sentence_starts(doc) == START] = _CERTAIN[SENTENCE]
             probabilities = probabilities[holder]
             # Of the tokens in one atom, only the first can begin a sentence.
-            probabilities[offsets[holder] != own] = np.eye(len(CLASSES))[WORD]
+            probabilities[offsets[holder] != own] = _CERTAIN[WORD]
             scores[place] = probabilities
         return scores
 
@@ -141,9 +144,9 @@ class Segmenter(TrainablePipe):
             if probabilities is None:
                 continue
             is_space, has_space = doc.to_array([IS_SPACE, SPACY]).astype(bool).T
-            tokens = [token.text for token in doc]
+            tokens = token_texts(doc)
             offsets = doc.to_array(IDX).astype(np.int64)
-            predicted = mend_starts(doc.text, tokens, offsets, probabilities[:, SENTENCE] > 0.5)
+            predicted = mend_starts(text_of(doc), tokens, offsets, probabilities[:, SENTENCE] > 0.5)
             starts = _sentence_starts(doc, predicted, is_space)
             if unsegmented:
                 is_alone = is_space | stand_alone(tokens)

@@ -1,11 +1,11 @@
 """Finding the words of a Doc's sentences, and writing trees over them."""
 
 from collections.abc import Callable, Iterable, Sequence
-from itertools import chain
+from itertools import chain, pairwise
 from typing import cast
 
 import numpy as np
-from spacy.attrs import DEP, HEAD, IDX, IS_PUNCT, IS_SPACE, SENT_START
+from spacy.attrs import DEP, HEAD, IDX, IS_PUNCT, IS_SPACE, ORTH, SENT_START, SPACY
 from spacy.tokens import Doc
 from thinc.types import Ints2d
 
@@ -21,8 +21,9 @@ def sentence_starts(doc: Doc) -> np.ndarray:
     """START, UNKNOWN or INSIDE for each token. A span that the user annotated is one sentence."""
     columns = doc.to_array([SENT_START, IDX, IS_SPACE]).astype(np.int64).reshape(-1, 3)
     starts, offsets, is_space = columns.T.copy()
-    following = _next_word(is_space.astype(bool))
-    for span in records.spans(doc, records.GIVEN):
+    given = list(records.spans(doc, records.GIVEN))
+    following = _next_word(is_space.astype(bool)) if given else starts
+    for span in given:
         first, last = offsets.searchsorted(span)
         starts[first:last] = INSIDE
         after = following[last]
@@ -38,6 +39,8 @@ def _next_word(is_space: np.ndarray) -> np.ndarray:
 
 def indents(starts: np.ndarray, is_space: np.ndarray) -> np.ndarray:
     """Whether each token is whitespace that comes before the first word of its sentence."""
+    if not is_space.any():
+        return is_space
     sentence = np.append(np.cumsum(starts == START), -1)
     before = np.maximum.accumulate(np.where(is_space, -1, np.arange(len(starts))))
     own, after = sentence[:-1], _next_word(is_space)[:-1]
@@ -52,9 +55,21 @@ def set_sentence_starts(doc: Doc, starts: np.ndarray) -> None:
 
 def sentence_words(doc: Doc, starts: np.ndarray | None = None) -> list[np.ndarray]:
     """The token numbers of each sentence, without whitespace tokens. None of them is empty."""
-    sentence = np.cumsum((sentence_starts(doc) if starts is None else starts) == START)
-    words = np.flatnonzero(doc.to_array(IS_SPACE) == 0)
-    return np.split(words, np.flatnonzero(np.diff(sentence[words])) + 1) if len(words) else []
+    (firsts,) = ((sentence_starts(doc) if starts is None else starts) == START).nonzero()
+    (words,) = (doc.to_array(IS_SPACE) == 0).nonzero()
+    bounds = pairwise([0, *words.searchsorted(firsts).tolist(), len(words)])
+    return [words[start:end] for start, end in bounds if start < end]
+
+
+def token_texts(doc: Doc) -> list[str]:
+    """Several times as quick as asking each Token."""
+    return list(map(doc.vocab.strings.__getitem__, doc.to_array(ORTH).tolist()))
+
+
+def text_of(doc: Doc) -> str:
+    """Likewise for `doc.text`."""
+    gaps = map(("", " ").__getitem__, doc.to_array(SPACY).tolist())
+    return "".join(map(str.__add__, token_texts(doc), gaps))
 
 
 def flat_rows(docs: Sequence[Doc], sentences: Sequence[list[np.ndarray]]) -> list[np.ndarray]:
@@ -90,8 +105,9 @@ def set_trees(doc: Doc, sentences: Iterable[np.ndarray], trees: Iterable[Candida
         is_free = np.ones(len(doc), bool)
         for words in sentences:
             is_free[words] = False
-        is_indent = indents(sentence_starts(doc), is_free)
-        heads[is_indent] = _next_word(is_free)[:-1][is_indent]
+        if is_free.any():
+            is_indent = indents(sentence_starts(doc), is_free)
+            heads[is_indent] = _next_word(is_free)[:-1][is_indent]
         hashes = {dep: doc.vocab.strings.add(dep) for dep in set(deps)}
         offsets = (heads - np.arange(len(doc))).astype(np.uint64)
         labels = np.array([hashes[dep] for dep in deps], np.uint64)
