@@ -3,6 +3,8 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from .garbage import not_collecting
+
 if TYPE_CHECKING:
     from collections.abc import Iterable
 
@@ -18,10 +20,11 @@ ENCODER_VARIABLE = "BITRERANK_ENCODER"
 
 def load(name: str | Path = "zh", **options: Any) -> "Language":
     """Load a bundled pipeline by name, or any other by path. Options go to `spacy.load`."""
-    # Imported here so that the command line and the MT toolkit start without spaCy.
-    from .pipeline.loading import load_pipeline
+    with not_collecting():
+        # Imported here so that the command line and the MT toolkit start without spaCy.
+        from .pipeline.loading import load_pipeline
 
-    return load_pipeline(name, **options)
+        return load_pipeline(name, **options)
 
 
 def view(parsed: "Doc | Span | Iterable[Doc | Span]") -> "View":

@@ -7,7 +7,7 @@ import sys
 import typer
 
 from ..errors import BitrerankError, describe
-from ..scfg.workers import collect_rarely
+from ..garbage import collect_rarely
 from . import grammar, mt
 from .align import align
 from .evaluate import evaluate

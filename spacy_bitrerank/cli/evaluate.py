@@ -9,6 +9,7 @@ import typer
 from .. import load
 from ..devices import use_gpu
 from .encoding import ENCODING
+from .plugins import plugins_for
 from .resources import GPU_ID
 
 
@@ -27,7 +28,9 @@ def evaluate(
     from ..pipeline import evaluation
 
     use_gpu(gpu_id)
-    found = evaluation.evaluate(load(model), gold, raw, translation)
+    with plugins_for(model):
+        nlp = load(model)
+    found = evaluation.evaluate(nlp, gold, raw, translation)
     settings = {"model": model, "raw": raw, "translation": translation}
     report = settings | found.summary() | found.breakdown()
     print(json.dumps(report, indent=2) if as_json else _table(report))

@@ -7,6 +7,7 @@ import typer
 
 from ..files import STANDARD_STREAM
 from .encoding import ENCODING
+from .plugins import plugins_for
 from .progress import on_terminal
 from .resources import GPU_ID, SCHEDULER, SHARE_OF_MEMORY, WORKERS, resources
 
@@ -49,16 +50,17 @@ def parse(
     where = resources(workers, memory, scheduler, on_terminal(output))
     from ..workflows import parsing
 
-    parsing.parse(
-        file,
-        output,
-        model,
-        kind=kind,
-        format=output_format,
-        rerank=not no_rerank,
-        translations=translations,
-        alignments=alignments,
-        use_given=translation == "given",
-        resources=where,
-        gpu_id=gpu_id,
-    )
+    with plugins_for(model):
+        parsing.parse(
+            file,
+            output,
+            model,
+            kind=kind,
+            format=output_format,
+            rerank=not no_rerank,
+            translations=translations,
+            alignments=alignments,
+            use_given=translation == "given",
+            resources=where,
+            gpu_id=gpu_id,
+        )

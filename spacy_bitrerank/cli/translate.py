@@ -6,6 +6,7 @@ import typer
 
 from ..files import STANDARD_STREAM
 from .encoding import ENCODING
+from .plugins import plugins_for
 from .progress import on_terminal
 from .resources import GPU_ID, SCHEDULER, SHARE_OF_MEMORY, WORKERS, resources
 
@@ -28,4 +29,5 @@ def translate(
     where = resources(workers, memory, scheduler, on_terminal(output))
     from ..workflows import parsing
 
-    parsing.translate(file, output, model, resources=where, gpu_id=gpu_id)
+    with plugins_for(model):
+        parsing.translate(file, output, model, resources=where, gpu_id=gpu_id)

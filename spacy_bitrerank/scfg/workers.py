@@ -14,6 +14,7 @@ from queue import Empty, Queue, SimpleQueue
 from typing import Any, NamedTuple
 
 from ..errors import BitrerankError
+from ..garbage import collect_rarely
 
 #: The tasks for each worker that may be read before an earlier one is answered.
 _AHEAD = 4
@@ -24,11 +25,6 @@ _BACKLOG = 2
 class _Call(NamedTuple):
     task: tuple
     outcome: Future
-
-
-def collect_rarely() -> None:
-    """Importing the libraries makes many objects and no garbage, and looking for some is slow."""
-    gc.set_threshold(100_000)
 
 
 @contextmanager

@@ -56,6 +56,15 @@ def test_running_text_from_standard_input(cli, tmp_path):
     assert "Beijing" in sentences[1].comment("text_en")
 
 
+def test_the_small_bundle_starts_without_transformers():
+    command = [sys.executable, "-X", "importtime", "-m", "spacy_bitrerank.cli", "parse"]
+    done = subprocess.run(
+        [*command, "--model", "zh-sm"], input="猫", capture_output=True, encoding="utf-8"
+    )
+    assert comments(done.stdout, "text") == ["猫"]
+    assert "thinc" in done.stderr and "transformers" not in done.stderr
+
+
 def test_a_closed_pipe_is_no_error(tmp_path):
     (tmp_path / "in").write_text("我喜欢猫。", "utf-8")
     reading, writing = os.pipe()

@@ -1,0 +1,26 @@
+"""Importing and loading make many objects and little garbage, and looking for it is slow."""
+
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+def collect_rarely() -> None:
+    """For a process that is this package's own."""
+    gc.set_threshold(100_000)
+
+
+@contextmanager
+def not_collecting() -> Iterator[None]:
+    """For anyone's process, whose settings are as they were afterwards."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            if not gc.get_freeze_count():
+                # This makes the new objects old without a visit to each for each generation.
+                gc.freeze()
+                gc.unfreeze()
+            gc.enable()
