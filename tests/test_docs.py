@@ -44,13 +44,13 @@ NEED_CORPORA = {"training", "translator"}
 #: What a page's examples print or, after a file's name, write.
 EXPECTED = {
     "README": ["# text = 他在北京工作。", "Beijing", "[NP::NP] |||", ("demo.html", "<svg")],
-    "cluster": [("samt/grammar.json", "samt")],
+    "cluster": [("samt/grammar.json", "samt"), ("parsed/news/a.txt.conllu", "cats")],
     "grammars": ["[('cars', 1)]", "('N A', 'NN JJ', 1)"],
     "labels": [" 3]\n"],
     "mt": ["BLEU", "Beijing", ("output.en", "Blue")],
     "own-parser": ["UAS", "['nsubj', 'ROOT', 'obj']"],
     "own-translations": ["# text_en = I like cats.", "[['I'], ['like'], ['cats']]"],
-    "parsing": ["Beijing", ("demo.conllu", "# text_en")],
+    "parsing": ["Beijing", ("demo.conllu", "# text_en"), ("parsed/news/a.txt.conllu", "cats")],
     "training": ["house", "Beijing"],
     "viewing": ["\n1-10 ", ("demo.html", "<svg"), ("bank.html", "2 sentences")],
 }
@@ -180,7 +180,7 @@ def stand_ins(tmp_path_factory, toy):
         "train.conllu dev.conllu test.conllu": treebank,
         "corpus/treebank/train.conllu corpus/treebank/dev.conllu": treebank,
         "words.conllu": treebank.split("\n\n")[0],
-        "text.zh test.zh corpus.zh": "我喜欢猫。\n",
+        "text.zh test.zh corpus.zh texts/news/a.txt": "我喜欢猫。\n",
         "text.en corpus.en reference.en new.en": "I like cats.\n",
         "baseline.en": "I love cats.\n",
         "text.links": "0-0 1-1 2-2\n",
@@ -189,9 +189,9 @@ def stand_ins(tmp_path_factory, toy):
         "dev.fr test.fr test.tok.fr corpus.fr": french[3],
         "dev.en test.en test.tok.en": english[3],
     }
-    (folder / "corpus/treebank").mkdir(parents=True)
     for names, text in files.items():
         for name in names.split():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).write_text(text, "utf-8")
     (folder / "gbk.txt").write_text("我喜欢猫。\n", "gbk")
     with chdir(folder):
