@@ -2,6 +2,7 @@ title: Chinese dependency parsing with translation-constrained reranking
 
 vars:
   corpora: --paths.train corpus/treebank/train.conllu --paths.dev corpus/treebank/dev.conllu
+  distilled: --paths.train corpus/distilled/base.conllu --paths.dev corpus/treebank/dev.conllu
   rerank: python -m spacy train configs/rerank.cfg
   over_base: >-
     --paths.train corpus/treebank/train.conllu --paths.dev corpus/treebank/dev.conllu
@@ -222,6 +223,28 @@ assets:
     url: https://raw.githubusercontent.com/google-deepmind/xquad/7d30520c717524000f0d9d2f9c10a069acd9d285/xquad.en.json
     checksum: "4d2e89c8b72688ab8648d3e581809091"
     extra: ${env.data}
+  # Text to distil zh-sm on. The step leaves out any that it cannot find.
+  - dest: assets/text/drcd-dev.json
+    description: DRCD dev, paragraphs of Wikipedia (CC BY-SA 3.0)
+    url: https://raw.githubusercontent.com/DRCKnowledgeTeam/DRCD/b944790de5af02c5fbb7cd9cb1473d27d169eebf/DRCD_dev.json
+    checksum: "42c2f2bca84fc36cf65a86563b0540e6"
+    extra: ${env.data}
+  - dest: assets/text/drcd-test.json
+    description: DRCD test, paragraphs of Wikipedia (CC BY-SA 3.0)
+    url: https://raw.githubusercontent.com/DRCKnowledgeTeam/DRCD/b944790de5af02c5fbb7cd9cb1473d27d169eebf/DRCD_test.json
+    checksum: "e36a295c1cb8c6b9fb28015907a42d9e"
+    extra: ${env.data}
+  - dest: assets/text/cmrc2018-dev.json
+    description: CMRC 2018 dev, paragraphs of Wikipedia (CC BY-SA 4.0)
+    url: https://raw.githubusercontent.com/ymcui/cmrc2018/c0eb1b6ba219847457e6af3180da722bbeb656af/squad-style-data/cmrc2018_dev.json
+    checksum: "853b80709ff2d071f9fce196521b843c"
+    extra: ${env.data}
+  - dest: assets/text/cmrc2018-trial.json
+    description: CMRC 2018 trial, paragraphs of Wikipedia (CC BY-SA 4.0)
+    url: https://raw.githubusercontent.com/ymcui/cmrc2018/c0eb1b6ba219847457e6af3180da722bbeb656af/squad-style-data/cmrc2018_trial.json
+    checksum: "070f8ade5b15cfdb095c1fcef9cf43c1"
+    extra: ${env.data}
+  # English for the bundled translator's language model.
   - dest: assets/text/nllb-seed.en
     description: NLLB-Seed, English (CC BY-SA 4.0)
     url: https://raw.githubusercontent.com/common-parallel-corpora/common-parallel-corpora/dbc2cd91df89c52dffe899efe7ea4dff63e172fc/data/common-parallel-corpora/multitext-nllb-seed/eng_Latn
@@ -357,8 +380,10 @@ assets:
     extra: true
 
 workflows:
+  # After `train-parts`, the next four steps find their work done.
   all:
     - prepare
+    - train-parts
     - train-segmenter
     - train-translator
     - train-transition-base
@@ -380,11 +405,13 @@ workflows:
     - prepare
     - train-segmenter
     - train-translator
-    - train-graph-base
     - train-bundled-translator
-    - train-zh-sm
     - train-zh-base
     - train-zh
+    - distil-label
+    - train-zh-sm-segmenter
+    - train-zh-sm-base
+    - train-zh-sm
     - bundle
   experiments:
     - prepare
@@ -397,14 +424,14 @@ workflows:
     - train-transition-contextual
     - train-graph-contextual
     - train-bundled-translator
-    - train-zh-sm
+    - train-graph-small
     - train-zh-base
     - train-zh
     - english-prepare
     - english-train-base
     - experiment-contextual
     - experiment-zh
-    - experiment-zh-sm
+    - experiment-small
     - experiment-pud-window
     - experiment-pud-contextual
     - report
@@ -460,7 +487,7 @@ workflows:
     - labels-fr-en
     - labels-zh-en
     - train-bundled-translator
-    - train-zh-sm
+    - train-graph-small
     - labels-reranker
 
 commands:
@@ -470,6 +497,13 @@ commands:
       - python -m spacy_bitrerank.workflows.corpora corpus
     deps: [assets]
     outputs: [corpus/treebank, corpus/bitext]
+
+  - name: train-parts
+    help: Run the steps that train the segmenter, the translator and both bases, side by side
+    script:
+      - >-
+        python -m spacy_bitrerank.workflows.together
+        train-graph-base train-transition-base train-segmenter train-translator
 
   - name: train-segmenter
     help: Train word segmentation and sentence splitting
@@ -605,15 +639,57 @@ commands:
     deps: [configs/zh.cfg, training/translator, training/zh-base/model-best]
     outputs: [training/zh/model-best]
 
+  - name: distil-label
+    help: Have the large pipeline label open Chinese text
+    script:
+      - python -m spacy_bitrerank.workflows.distillation text corpus/open.txt
+      - >-
+        python -m spacy_bitrerank.cli parse corpus/open.txt -o corpus/labelled.conllu
+        --model training/zh/model-best --no-rerank
+      - >-
+        python -m spacy_bitrerank.workflows.distillation divide
+        corpus/labelled.conllu corpus/treebank/train.conllu corpus/distilled
+    deps: [assets, corpus/treebank, training/zh/model-best]
+    outputs: [corpus/distilled]
+
+  - name: train-zh-sm-segmenter
+    help: Train a small segmenter on that and the treebank
+    script:
+      - python -m spacy train configs/zh-sm-segmenter.cfg -o training/zh-sm-segmenter ${vars.distilled}
+    deps: [configs/zh-sm-segmenter.cfg, corpus/distilled]
+    outputs: [training/zh-sm-segmenter/model-best]
+
+  - name: train-zh-sm-base
+    help: Train small taggers and a graph parser likewise
+    script:
+      - python -m spacy train configs/zh-sm-base.cfg -o training/zh-sm-base ${vars.distilled}
+    deps: [configs/zh-sm-base.cfg, corpus/distilled]
+    outputs: [training/zh-sm-base/model-best]
+
   - name: train-zh-sm
+    help: Train the contextual scorer over those, on the labelled text that they have not seen
+    script:
+      - >-
+        python -m spacy train configs/zh-sm.cfg -o training/zh-sm
+        --paths.train corpus/distilled/reranker.conllu --paths.dev corpus/treebank/dev.conllu
+        --paths.segmenter training/zh-sm-segmenter/model-best
+        --paths.base training/zh-sm-base/model-best --paths.translator training/bundled-translator
+    deps:
+      - configs/zh-sm.cfg
+      - training/bundled-translator
+      - training/zh-sm-segmenter/model-best
+      - training/zh-sm-base/model-best
+    outputs: [training/zh-sm/model-best]
+
+  - name: train-graph-small
     help: Train the contextual scorer, with no transformer, over the graph parser
     script:
       - >-
-        python -m spacy train configs/zh-sm.cfg ${vars.over_base}
-        --paths.base training/graph-base/model-best -o training/zh-sm
+        python -m spacy train configs/contextual-small.cfg ${vars.over_base}
+        --paths.base training/graph-base/model-best -o training/graph-small
         --paths.translator training/bundled-translator
-    deps: [configs/zh-sm.cfg, training/bundled-translator, training/graph-base/model-best]
-    outputs: [training/zh-sm/model-best]
+    deps: [configs/contextual-small.cfg, training/bundled-translator, training/graph-base/model-best]
+    outputs: [training/graph-small/model-best]
 
   - name: bundle
     help: Replace the bundled pipelines with the trained ones
@@ -654,14 +730,14 @@ commands:
     deps: [training/zh/model-best]
     outputs: [metrics/experiments/gsd-zh.json]
 
-  - name: experiment-zh-sm
-    help: The controls of zh-sm
+  - name: experiment-small
+    help: The controls of the contextual scorer with no transformer
     script:
       - >-
-        ${vars.experiment} gsd training/zh-sm/model-best
-        --treebank corpus/treebank --output metrics/experiments/gsd-zh-sm.json
-    deps: [training/zh-sm/model-best]
-    outputs: [metrics/experiments/gsd-zh-sm.json]
+        ${vars.experiment} gsd training/graph-small/model-best
+        --treebank corpus/treebank --output metrics/experiments/gsd-small.json
+    deps: [training/graph-small/model-best]
+    outputs: [metrics/experiments/gsd-small.json]
 
   - name: experiment-pud-window
     help: MM, GM, GG, the ablations and the k sweep for the window MLP, on five folds of PUD
@@ -904,13 +980,13 @@ commands:
     outputs: [training/labels/zh-en/results.md]
 
   - name: labels-reranker
-    help: Train zh-sm's scorer on a relabelled translator, with and without its derivations
+    help: Train the small scorer on a relabelled translator, with and without its derivations
     script:
       - >-
-        ${vars.experiment} agreement training/zh-sm/model-best
+        ${vars.experiment} agreement training/graph-small/model-best
         training/labels/zh-en/samt-on-both-sides-collapse/system
-        corpus/treebank/dev.conllu training/labels/reranker
-    deps: [training/zh-sm/model-best, training/labels/zh-en/results.md]
+        corpus/treebank/dev.conllu training/labels/reranker --baseline training/graph-small/model-best
+    deps: [training/graph-small/model-best, training/labels/zh-en/results.md]
     outputs: [training/labels/reranker/results.md]
 
   - name: quick-prepare

@@ -4,10 +4,13 @@ import numpy as np
 import pytest
 import spacy
 from spacy.tokens import Doc
+from thinc.api import Adam
 from transformers import BertConfig, BertModel
 
 from spacy_bitrerank.errors import BitrerankError
+from spacy_bitrerank.parsing import adapters
 from spacy_bitrerank.parsing.adapters import Pretrained
+from spacy_bitrerank.pipeline.corpus import Corpus
 from spacy_bitrerank.pipeline.evaluation import evaluate
 
 
@@ -92,3 +95,17 @@ def test_another_encoder_of_the_same_shape_is_refused(folder, tiny_encoder, tmp_
 def test_a_disabled_transformer_is_named(nlp):
     with pytest.raises(BitrerankError, match="Keep the transformer enabled"):
         nlp("我喜欢猫。", disable=["transformer"])
+
+
+def test_integers_agree_with_floats_and_follow_the_adapters_in_training(folder, toy, monkeypatch):
+    monkeypatch.setattr(adapters, "has_int8", lambda: True)
+    nlp = spacy.load(folder)
+    exact = spacy.load(folder, config={"components.transformer.model.bfloat16": False})
+    before = rows(nlp, "我喜欢猫。")
+    assert 0 < np.abs(before - rows(exact, "我喜欢猫。")).max() < 0.2
+    # spaCy applies an encoder's gradient a step late.
+    for _ in range(2):
+        nlp.update(list(Corpus(toy)(nlp)), sgd=Adam(0.1))
+    exact.from_bytes(nlp.to_bytes())
+    after = rows(nlp, "我喜欢猫。")
+    assert np.abs(after - rows(exact, "我喜欢猫。")).max() < 0.2 < np.abs(after - before).max()

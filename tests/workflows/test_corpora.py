@@ -15,6 +15,7 @@ from spacy_bitrerank.files import read_lines, write_text
 from spacy_bitrerank.pipeline.conllu import read_conllu
 from spacy_bitrerank.workflows import mt_corpora, parsers
 from spacy_bitrerank.workflows.corpora import TREEBANKS, main, prepare
+from spacy_bitrerank.workflows.distillation import PASSAGES
 from spacy_bitrerank.workflows.other_languages import SPLITS, STEMS
 from spacy_bitrerank.workflows.sources import Downloads, LocalCopy
 
@@ -289,6 +290,7 @@ def test_the_project_downloads_just_the_files_that_are_read(
     assets = load_project_config(tmp_path)["assets"]
     wanted = {Path(asset["dest"]).relative_to("assets") for asset in assets if not asset["extra"]}
     others = {Path(f"treebanks/{stem}-{s}.conllu") for stem in OTHER_STEMS for s in SPLITS}
+    others |= {Path(f"text/{name}.json") for name in PASSAGES}
     assert wanted == contents(downloads.root).keys() | contents(additions.root).keys() | others
 
 
