@@ -31,23 +31,31 @@ for side, kept, gone, distance, _ in merges(counts, "l1", False):
 COMMON = "{0} in (select {0} from labels group by 1 order by sum(nodes) desc limit {1})"
 
 
+def write_counts(grammar: Path, folder: Path, labels: int = MAX_LABELS) -> list[int]:
+    """Write the counts of each side's commonest labels, and say how many each side has."""
+    common = " and ".join(COMMON.format(n, labels) for n in ("source_label", "target_label"))
+    rows = RuleTable(grammar).sql(
+        f"select source_label, target_label, nodes from labels where {common}"
+    )
+    (folder / "counts").write_text("".join(f"{s}\t{t}\t{n}\n" for s, t, n in rows), "utf-8")
+    return [len({row[side] for row in rows}) for side in range(2)]
+
+
+def commands(peer: str, sizes: list[int]) -> tuple[list[str], list[str]]:
+    """Ours and the peer's, which both merge until each side has one label."""
+    options = f"--input counts counts --stop iters {sum(sizes) - 2}".split()
+    return [sys.executable, "-c", OURS], [*shlex.split(peer), *options]
+
+
 def main(grammars: list[Path], peer: str = typer.Option(...), repeats: int = 3) -> None:
     use_one_core()
-    common = " and ".join(COMMON.format(n, MAX_LABELS) for n in ("source_label", "target_label"))
     print("| labels | ours | peer | ratio |\n|---|--:|--:|--:|")
     for grammar in grammars:
-        rows = RuleTable(grammar).sql(
-            f"select source_label, target_label, nodes from labels where {common}"
-        )
-        sizes = [len({row[side] for row in rows}) for side in range(2)]
         with tempfile.TemporaryDirectory() as name:
             folder = Path(name)
-            (folder / "counts").write_text("".join(f"{s}\t{t}\t{n}\n" for s, t, n in rows), "utf-8")
-            options = f"--input counts counts --stop iters {sum(sizes) - 2}".split()
-            commands = [sys.executable, "-c", OURS], [*shlex.split(peer), *options]
-            ours, theirs = (
-                t.cpu for t in medians([partial(timed, c, folder) for c in commands], repeats)
-            )
+            sizes = write_counts(grammar, folder)
+            runs = [partial(timed, command, folder) for command in commands(peer, sizes)]
+            ours, theirs = (t.cpu for t in medians(runs, repeats))
         print(f"| {sizes[0]} × {sizes[1]} | {ours:.2f} | {theirs:.2f} | {theirs / ours:.1f} |")
 
 

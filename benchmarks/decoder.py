@@ -17,6 +17,7 @@ from pathlib import Path
 
 import numpy as np
 import typer
+from inputs import write_lines
 from timing import BITRERANK, Timing, medians, timed, use_one_core
 
 from spacy_bitrerank.files import read_lines, split_words, write_text
@@ -54,11 +55,6 @@ class Contender:
         for number, *_, total in (line.split("|||") for line in read_lines(folder / "out")):
             scores[int(number) % len(scores)] = float(total) + self.constant
         return scores
-
-
-def write_lines(path: Path, lines: Sequence[str]) -> None:
-    with write_text(path) as out:
-        out.writelines(f"{line}\n" for line in lines)
 
 
 def ours(system: Sequence[str], decoder: Decoder, lines: list[str]) -> Contender:
@@ -127,6 +123,25 @@ def glue_rules(decoder: Decoder) -> Iterator[Rule]:
             yield Rule(GOAL, (GOAL, label), (0, 1), features=price)
 
 
+def contenders_of(
+    config: Path,
+    lines: list[str],
+    folder: Path,
+    joshua_command: str = "",
+    cdec_command: str = "",
+    pop_limit: int | None = None,
+) -> list[Contender]:
+    """Ours, and then each peer that has a command."""
+    engine = JoshuaEngine(config, pop_limit)
+    contenders = [ours(["--joshua-config", str(config)], engine.decoder, lines)]
+    if joshua_command:
+        contenders.append(joshua(joshua_command, config, engine.decoder, lines))
+    if cdec_command:
+        keys = [" ".join(p.key for p in engine.prepare(split_words(s))[0]) for s in lines]
+        contenders.append(cdec(cdec_command, engine.decoder, keys, folder))
+    return contenders
+
+
 def compare(contenders: Sequence[Contender], folder: Path, copies: int, repeats: int) -> None:
     """Print a table. The first contender is ours."""
     use_one_core()
@@ -161,16 +176,10 @@ def main(
     copies: int = typer.Option(1, min=1, help="How many times over to give the input."),
     repeats: int = typer.Option(3, min=1, help="The runs that each figure is the median of."),
 ) -> None:
-    engine = JoshuaEngine(joshua_config, pop_limit)
     lines = [line for line in read_lines(file) if line.strip()]
     with tempfile.TemporaryDirectory() as name:
-        folder, decoder = Path(name), engine.decoder
-        contenders = [ours(["--joshua-config", str(joshua_config)], decoder, lines)]
-        if joshua_command:
-            contenders.append(joshua(joshua_command, joshua_config, decoder, lines))
-        if cdec_command:
-            keys = [" ".join(p.key for p in engine.prepare(split_words(s))[0]) for s in lines]
-            contenders.append(cdec(cdec_command, decoder, keys, folder))
+        folder, peers = Path(name), (joshua_command, cdec_command)
+        contenders = contenders_of(joshua_config, lines, folder, *peers, pop_limit)
         compare(contenders, folder, copies, repeats)
 
 

@@ -22,6 +22,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
+from timing import ONE_THREAD
 
 from spacy_bitrerank.parsing.eisner import k_best_projective
 from spacy_bitrerank.parsing.nonprojective import k_best_nonprojective
@@ -29,7 +30,6 @@ from spacy_bitrerank.parsing.nonprojective import k_best_nonprojective
 DEFAULT_LENGTHS = list(range(5, 46))
 LEAST_SECONDS = 0.5
 TOLERANCE = 1e-3  # peers may search in float32
-ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"], "1")
 
 
 def sentence_lengths(path: Path) -> list[int]:

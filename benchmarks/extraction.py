@@ -8,17 +8,16 @@ SOURCE and TARGET have one bracketed tree a line. Figures are of whole processes
 """
 
 import os
-import re
 import shlex
 import tempfile
 import time
 from contextlib import contextmanager, suppress
 from functools import partial
-from itertools import islice
 from pathlib import Path
 from threading import Event, Thread
 
 import typer
+from inputs import TREES, write_tree_pairs
 from timing import BITRERANK, medians, timed, use_one_core
 
 from spacy_bitrerank.files import read_lines
@@ -26,24 +25,15 @@ from spacy_bitrerank.scfg.table import RuleTable
 
 app = typer.Typer(add_completion=False)
 OURS = [*BITRERANK, "grammar", "extract", "-o", "grammar"]
-TREES = ["--source-trees", "source", "--target-trees", "target", "--alignments", "links"]
 WORDS = ["--source", "source.txt", "--target", "target.txt", "--alignments", "links"]
+GREX = ["source", "target", "links", "5", "10", "true", "false", "false", "1"]
 
 
 @contextmanager
 def corpus(files, pairs):
-    """A scratch folder with the first pairs that have trees and links, which the peers need."""
     with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        rows = zip(*map(read_lines, files), strict=True)
-        usable = (row for row in rows if all(row) and "(())" not in row)
-        columns = zip(*islice(usable, pairs), strict=True)
-        for name, lines in zip(("source", "target", "links"), columns, strict=True):
-            (folder / name).write_text("".join(f"{line}\n" for line in lines), "utf-8")
-            if name != "links":
-                words = (" ".join(re.findall(r" ([^ ()]+)\)", line)) for line in lines)
-                (folder / f"{name}.txt").write_text("".join(f"{w}\n" for w in words), "utf-8")
-        yield folder
+        write_tree_pairs(zip(*map(read_lines, files), strict=True), pairs, Path(name))
+        yield Path(name)
 
 
 def compare(ours, theirs, folder, repeats):
@@ -67,9 +57,8 @@ def grex(
     repeats: int = 3,
 ):
     """The joint scheme at the default limits. grex prints instances and counts nothing."""
-    arguments = ["source", "target", "links", "5", "10", "true", "false", "false", "1"]
     with corpus((source, target, links), pairs) as folder:
-        compare(OURS + TREES, shlex.split(peer) + arguments, folder, repeats)
+        compare(OURS + TREES, shlex.split(peer) + GREX, folder, repeats)
         print(f"peer: {sum(' ||| ' in line for line in read_lines(folder / 'out')):,} instances")
 
 
