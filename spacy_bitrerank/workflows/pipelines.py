@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from spacy.language import Language
 
 #: What a process needs, without a transformer and with one.
-_MEMORY, _TRANSFORMER_MEMORY = 1000 * MB, 1800 * MB
+_MEMORY, _TRANSFORMER_MEMORY = 1100 * MB, 1800 * MB
 #: A pipeline keeps every string that it meets, so it is loaded afresh when it has this many.
 _MAX_STRINGS = 500_000
 #: The threads of a cluster's worker share one pipeline.
