@@ -19,7 +19,7 @@ OUT = "OUT"
 _RELABEL = f"grammar -o {OUT}", kinds.grammar, USUAL_TREE_PAIRS
 #: A row's name, which starts its command; the rest of that; its input; and the usual sentences.
 ONE_CORE: dict[str, tuple[str, Kind, int]] = {
-    "parse --model zh": ("source", kinds.chinese, SLOW),
+    "parse --model zh": ("source", kinds.chinese, 2 * SLOW),
     "parse --model zh-sm": ("source", kinds.chinese, FAST),
     "parse --model zh-sm --no-rerank": ("source", kinds.chinese, FAST),
     "parse --model zh-sm --format html": ("source", kinds.chinese, FAST // 2),
@@ -33,7 +33,7 @@ ONE_CORE: dict[str, tuple[str, Kind, int]] = {
     ),
     "mt tune --model zh-sm --rounds 1": (f"source target -o {OUT}", kinds.chinese, 50),
     "mt decode --model zh-sm": ("source", kinds.chinese, FAST),
-    "mt score": ("target translations", kinds.translations, 200),
+    "mt score": ("target translations", kinds.translations, 40),
     "grammar extract": (f"{' '.join(TREES)} -o {OUT}", kinds.tree_pairs, USUAL_TREE_PAIRS),
     "grammar trees": ("trees.conllu", kinds.ewt, 1000),
     "grammar stats": ("grammar", kinds.grammar, USUAL_TREE_PAIRS),
@@ -41,7 +41,7 @@ ONE_CORE: dict[str, tuple[str, Kind, int]] = {
     "grammar collapse": _RELABEL,
     "grammar refine": _RELABEL,
     "grammar prune": _RELABEL,
-    "grammar filter": (f"grammar source.txt -o {OUT}", kinds.filtering, 100),
+    "grammar filter": (f"grammar source.txt -o {OUT}", kinds.filtering, 200),
     "grammar export --format joshua": ("grammar", kinds.grammar, USUAL_TREE_PAIRS),
     "grammar import --format joshua": (f"rules -o {OUT}", kinds.exported, USUAL_TREE_PAIRS),
 }
@@ -66,7 +66,7 @@ def training_jobs(inputs: Inputs) -> Iterator[Job]:
     for config, options, usual in (
         ("zh-base.cfg", [], 15),
         ("graph-base.cfg", [], 100),
-        ("zh-sm.cfg", [*parts, "--corpora.train.folds=0", "--paths.cache", OUT], 50),
+        ("zh-sm.cfg", parts, 100),
     ):
         train = [sys.executable, "-m", "spacy", "train", str(CONFIGS / config), "-o", OUT]
         command = [*train, *_EPOCH.split(), *options]

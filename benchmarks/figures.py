@@ -10,6 +10,7 @@ from worker import BASE, PIPE
 NOISE = 0.05
 #: The least share that a ratio is taken of. One of less than four times that is rough.
 LEAST = {"seconds": NOISE, "peak": 0.005}
+WITHOUT = ", no bitrerank"
 
 
 class Growth(NamedTuple):
@@ -61,6 +62,6 @@ def points(rows: list[Row], peers: dict[str, tuple[float, str]]) -> list[Point]:
             found.append(Point(row["name"], speed(row), *peers.get(row["name"], (None, ""))))
         elif row["way"] in (PIPE, BASE):
             uas = scores.get(row["model"], {}).get(row["way"])
-            name = row["model"] + ", no bitrerank" * (row["way"] == BASE)
+            name = row["model"] + WITHOUT * (row["way"] == BASE)
             found.append(Point(name, speed(row), uas, "ours"))
     return found

@@ -26,7 +26,7 @@ PUD = "treebanks/UD_Chinese-PUD/zh_pud-ud-test.conllu"
 EWT_TRAIN = "treebanks/UD_English-EWT/en_ewt-ud-train.conllu"
 JOSHUA_SYSTEMS = "grammars/joshua-bn-en"
 TREES = ["--source-trees", "source", "--target-trees", "target", "--alignments", "links"]
-USUAL_TREE_PAIRS = 1000
+USUAL_TREE_PAIRS = 3000
 _LEAF = re.compile(r" ([^ ()]+)\)")
 _LONG_LEAF = re.compile(r" ([^ ()]{5,})\)")
 
@@ -170,8 +170,8 @@ def exported(inputs: Inputs, size: int, folder: Path) -> int:
 
 
 def filtering(inputs: Inputs, size: int, folder: Path) -> int:
-    """A test set of this size, and a grammar of the usual one."""
-    source, _ = inputs.made(grammar, inputs.sizes(USUAL_TREE_PAIRS)[1])
+    """A test set of this size, and a grammar that stays the same."""
+    source, _ = inputs.made(grammar, inputs.sizes(1000)[1])
     (folder / "grammar").unlink(missing_ok=True)
     (folder / "grammar").symlink_to(source / "grammar")
     return tree_pairs(inputs, size, folder)

@@ -67,7 +67,7 @@ def _collapse(inputs: Inputs, peer: str, scratch: Path) -> Row:
     from collapsing import commands, write_counts
 
     # Virtual nodes give labels enough.
-    folder, _ = inputs.made(tree_pairs, USUAL_TREE_PAIRS)
+    folder, _ = inputs.made(tree_pairs, inputs.sizes(USUAL_TREE_PAIRS)[1])
     options = ["--max-virtual", "2", "--max-rule", "1", "-o", str(scratch / "grammar")]
     timed([*BITRERANK, "grammar", "extract", *TREES, *options], scratch, cwd=folder)
     systems: dict[str, list] = {OURS: [], LABEL_COLLAPSE: []}

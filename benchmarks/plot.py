@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from figures import Point
+from figures import WITHOUT, Point
 
 from spacy_bitrerank.workflows.reports import _plot
 
@@ -46,7 +46,7 @@ def draw(figure: Any, points: Sequence[Point]) -> None:
         _name(axes, point.name, (point.speed, 0.02), side, color="0.35", **place)
     for point in (each for each in points if each.uas is not None):
         # A pipeline is always slower than itself without `bitrerank`.
-        side = 2 if "," in point.name or point.source != "ours" else -2
+        side = 2 if point.source == "ours" and point.name.endswith(WITHOUT) else -2
         _name(axes, point.name, (point.speed, point.uas), side, va="center")
     figure.legend(loc="outside upper center", ncols=4, frameon=False)
 
