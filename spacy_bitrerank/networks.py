@@ -9,7 +9,15 @@ from typing import Any
 
 import safetensors.torch
 import torch
-from thinc.api import ArgsKwargs, Model, PyTorchWrapper_v3, torch2xp, xp2torch
+from thinc.api import (
+    ArgsKwargs,
+    Model,
+    Optimizer,
+    PyTorchShim,
+    PyTorchWrapper_v3,
+    torch2xp,
+    xp2torch,
+)
 from torch import Tensor, nn
 
 from .errors import BitrerankError, cause_of
@@ -70,15 +78,23 @@ def training_precision() -> torch.autocast:
     return torch.autocast("cpu", enabled=has_bfloat16() and torch.is_grad_enabled())
 
 
+class _Shim(PyTorchShim):
+    def finish_update(self, optimizer: Optimizer) -> None:
+        """thinc wraps each weight anew at every step, and each wrapper keeps the last alive.
+
+        They are small, but they pin so much freed memory that a long run takes gigabytes more.
+        """
+        before = [(weights, weights.data) for weights in self._model.parameters()]
+        super().finish_update(optimizer)
+        for weights, own in before:
+            weights.data = own if own.data_ptr() == weights.data_ptr() else own.copy_(weights.data)
+
+
 def wrap(network: Network) -> Model:
     """A thinc model from `(vectors, batch)` to whatever the network returns."""
-    return PyTorchWrapper_v3(
-        network,
-        convert_inputs=_convert_inputs,
-        convert_outputs=_convert_outputs,
-        serialize_model=_serialize,
-        deserialize_model=_deserialize,
-    )
+    model = PyTorchWrapper_v3(network, _convert_inputs, _convert_outputs)
+    model.shims[0] = _Shim(network, serialize_model=_serialize, deserialize_model=_deserialize)
+    return model
 
 
 def unwrap(model: Model) -> list[Any]:

@@ -1,11 +1,14 @@
+import gc
 import multiprocessing
 
+import numpy as np
 import pytest
 import torch
+from thinc.api import Adam
 
 from spacy_bitrerank import networks
 from spacy_bitrerank.errors import BitrerankError
-from spacy_bitrerank.parsing.bilstm import BiLSTM
+from spacy_bitrerank.parsing.bilstm import BiLSTM, Sequences
 
 
 def reloaded(network):
@@ -42,3 +45,19 @@ def test_a_forked_child_does_not_use_its_parents_threads():
             assert pool.apply(eval, ["__import__('torch').get_num_threads()"]) == 1
     finally:
         torch.set_num_threads(threads)
+
+
+def test_training_changes_the_weights_and_keeps_nothing_of_earlier_steps():
+    network, optimizer = BiLSTM(4, 4, 1, 0.0), Adam(0.01)
+    model, first = networks.wrap(network), next(network.parameters()).detach().clone()
+
+    def tensors_after(steps):
+        for _ in range(steps):
+            output, backprop = model.begin_update((np.ones((3, 4), "f"), Sequences([np.arange(3)])))
+            backprop(output)
+            model.finish_update(optimizer)
+        gc.collect()
+        return sum(type(each) is torch.Tensor for each in gc.get_objects())
+
+    assert tensors_after(2) >= tensors_after(10)
+    assert not torch.equal(first, next(network.parameters()))
