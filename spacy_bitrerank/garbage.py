@@ -11,7 +11,7 @@ def collect_rarely() -> None:
 
 
 @contextmanager
-def not_collecting() -> Iterator[None]:
+def paused() -> Iterator[None]:
     """For anyone's process, whose settings are as they were afterwards."""
     was_enabled = gc.isenabled()
     gc.disable()
@@ -19,8 +19,15 @@ def not_collecting() -> Iterator[None]:
         yield
     finally:
         if was_enabled:
-            if not gc.get_freeze_count():
-                # This makes the new objects old without a visit to each for each generation.
-                gc.freeze()
-                gc.unfreeze()
             gc.enable()
+
+
+@contextmanager
+def not_collecting() -> Iterator[None]:
+    """`paused`, for objects that will last."""
+    with paused():
+        yield
+        if not gc.get_freeze_count():
+            # This makes the new objects old without a visit to each for each generation.
+            gc.freeze()
+            gc.unfreeze()

@@ -26,6 +26,7 @@ _END = regex.compile(
 _QUOTED_LINE = regex.compile(r'"[^\n\r]*')
 _QUOTES = regex.compile(rf"[”’」』{INVISIBLE}]*")
 _NEVER_FIRST = regex.compile(r"[\p{Pe}”’，、；。！？]")
+_CONTENT = regex.compile(r"[\p{L}\p{N}\p{Sentence_Terminal}\n\r]")
 _REMEMBERED_ATOMS = 10_000
 _ALONE = frozenset('。！？"“”「」『』')
 
@@ -54,7 +55,8 @@ def mend_starts(
     """Whether each token begins a sentence, given a model's opinion.
 
     What closes after a sentence's last mark belongs to it. A full stop 。 always ends one, unless
-    it is in a title, a bracket closes after it, or a comma follows.
+    it is in a title, a bracket closes after it, or a comma follows. Symbols alone, such as emoji,
+    go with the words after them.
     """
     starts = np.append(predicted, False)
     for end in _ends(text):
@@ -63,8 +65,11 @@ def mend_starts(
             is_sure = end["mark"] == "。" and bool(_QUOTES.fullmatch(end["closers"]))
             is_start = is_sure or starts[first : after + 1].any()
             starts[first:after], starts[after] = False, is_start
+    before = 0
     for place in np.flatnonzero(starts[:-1]).tolist():
-        starts[place] = not _NEVER_FIRST.match(tokens[place])
+        follows_a_sentence = not place or _CONTENT.search(text, offsets[before], offsets[place])
+        starts[place] = bool(follows_a_sentence) and not _NEVER_FIRST.match(tokens[place])
+        before = place
     return starts[:-1]
 
 

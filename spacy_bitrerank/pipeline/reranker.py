@@ -4,6 +4,7 @@ import sys
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ from spacy.util import minibatch
 from thinc.api import Adam, Config, Model, Optimizer, set_dropout_rate
 
 from ..errors import BitrerankError, cause_of
+from ..garbage import paused
 from ..parsing.trees import Candidate
 from ..pretrained import SYSTEM_FOLDER, system_of
 from ..reranking.adagrad import adagrad
@@ -220,7 +222,12 @@ class Reranker(TrainablePipe):
     def pipe(self, stream: Iterable[Doc], *, batch_size: int = 128) -> Iterator[Doc]:
         if self.delegates:
             return self.delegate.pipe(self, stream, batch_size)
-        return super().pipe(stream, batch_size=batch_size)
+        return chain.from_iterable(map(self._rerank, minibatch(stream, batch_size)))
+
+    def _rerank(self, docs: list[Doc]) -> list[Doc]:
+        # A batch's objects would live long enough to set off passes over the whole heap.
+        with paused():
+            return list(super().pipe(docs, batch_size=len(docs)))
 
     def predict(self, docs: Iterable[Doc]) -> list[Ranked]:
         docs = list(docs)

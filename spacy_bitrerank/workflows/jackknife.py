@@ -11,6 +11,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from itertools import repeat
 from pathlib import Path
 
 import spacy
@@ -19,9 +20,11 @@ from spacy.language import Language
 from spacy.tokens import Doc, DocBin
 from spacy.util import dict_to_dot, load_config, minibatch, registry
 from thinc.api import Config
+from thinc.util import get_torch_default_device
 from tqdm import tqdm
 
 from .. import __version__
+from ..devices import CPU
 from ..errors import BitrerankError
 from ..files import atomic_path, digest_of
 from ..pipeline import records
@@ -144,7 +147,9 @@ class Jackknife:
                 unfinished.append(output)
         # One more job than cores keeps them all busy to the end.
         with ThreadPoolExecutor((os.cpu_count() or 1) + 1) as pool:
-            list(pool.map(_train_fold, unfinished))
+            device = get_torch_default_device()
+            gpu_id = device.index if device.type == "cuda" else CPU
+            list(pool.map(_train_fold, unfinished, repeat(gpu_id)))
         return [output / "model-best" for output in outputs]
 
 
@@ -181,10 +186,10 @@ def _digest(values: Sequence[object], files: Sequence[Path]) -> str:
     return digest.hexdigest()[:16]
 
 
-def _train_fold(output: Path) -> None:
+def _train_fold(output: Path, gpu_id: int) -> None:
     command = [sys.executable, "-u", "-m", "spacy", "train", output.parent / "config.cfg"]
     command += ["--output", output, "--paths.train", output / "train.spacy"]
-    command += ["--paths.dev", output.parent / "dev.spacy"]
+    command += ["--paths.dev", output.parent / "dev.spacy", "--gpu-id", gpu_id]
     with subprocess.Popen(
         list(map(str, command)),
         env=os.environ | {"OMP_NUM_THREADS": "1", "PYTHONUTF8": "1"},

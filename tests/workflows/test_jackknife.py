@@ -65,7 +65,7 @@ def test_a_killed_run_repeats_neither_a_finished_fold_nor_a_translation(
 ):
     folds, translated, translate = [], [], Engine.translate
 
-    def train_fold(output):
+    def train_fold(output, _gpu_id):
         folds.append(output.name)
         if folds.count("fold-2") == 1 and output.name == "fold-2":
             raise KeyboardInterrupt
