@@ -21,6 +21,8 @@ from .errors import BitrerankError, WrongEncoding
 
 STANDARD_STREAM = "-"
 _ENCODING = ContextVar("encoding", default="utf-8")
+#: This many characters leave room for more in a file name, which may have only 255 bytes.
+_SHORT_NAME = 50
 _GZIP_START, _BYTE_ORDER_MARK = b"\x1f\x8b", "\ufeff"
 #: Bad bytes are read as NUL, which no text has, so that the message can name their line.
 _AS_NUL = "spacy_bitrerank.nul"
@@ -177,7 +179,7 @@ def _naming(path: str | Path) -> Iterator[None]:
 def _beside(path: Path) -> Iterator[Path]:
     """A scratch folder on the file system of `path`, so that moving from it is atomic."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    prefix = f".{path.name}."
+    prefix = f".{path.name[:_SHORT_NAME]}."
     with _naming(path), tempfile.TemporaryDirectory(prefix=prefix, dir=path.parent) as scratch:
         yield Path(scratch)
 

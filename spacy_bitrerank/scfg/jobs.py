@@ -181,8 +181,13 @@ def _name(function: Callable[..., Any], arguments: object) -> str:
     return _digest(repr((__version__, function.__module__, function.__name__, arguments)).encode())
 
 
+def result_in(folder: Path) -> Any:
+    """What the finished task with this folder returned."""
+    return json.loads((folder / _RESULT).read_bytes())
+
+
 def _done(folder: Path) -> Done:
-    return Done(folder, json.loads((folder / _RESULT).read_bytes()))
+    return Done(folder, result_in(folder))
 
 
 @contextmanager

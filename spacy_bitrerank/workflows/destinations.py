@@ -26,7 +26,8 @@ def destinations(source: Path, output: Path, suffix: str) -> dict[Path, Path]:
     if not found:
         raise BitrerankError(f"{source}: this folder has no files.")
     _check_distinct(found)
-    return found
+    # In the working folder, a file named - would be taken for standard input.
+    return {path.absolute() if is_stream(path) else path: place for path, place in found.items()}
 
 
 def _files(folder: Path) -> list[Path]:

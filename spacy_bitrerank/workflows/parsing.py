@@ -19,7 +19,7 @@ from ..pipeline.inputs import Kind, Source, Unit, kind_of
 from ..pipeline.loading import target_lang
 from ..pipeline.outputs import WRITERS, Piece, numbered, parse_units
 from ..pipeline.running import translate_lines
-from ..scfg.jobs import Done, Resources, machine_memory, open_job
+from ..scfg.jobs import Resources, machine_memory, open_job, result_in
 from ..scfg.progress import Counted
 from ..scfg.workers import in_order
 from .destinations import check_kept, destinations, is_stream
@@ -136,8 +136,10 @@ def _run_job(outputs: dict[Source, Path], output: Path, work: _Work, resources: 
         with closing(job.each(_answer_task, tasks, work.pipeline.memory)) as done:
             steps = resources.progress(Counted(done, size), _title(work))
             for source, own in groupby(steps, lambda step: step[0][1]):
-                folders: list[Path] = []
-                _write(source, outputs[source], work, _read_back((d for _, d in own), folders))
+                # A draft that grew with the answers would be left behind by a run that is killed.
+                folders = [answer.folder for _, answer in own]
+                answers = (map(Piece._make, result_in(folder)) for folder in folders)
+                _write(source, outputs[source], work, answers)
                 job.note_made(outputs[source], keys[source], folders)
 
 
@@ -147,12 +149,6 @@ def _key(source: Source, work: _Work) -> _Key:
         digest.update(repr(batch).encode())
         batches += 1
     return _Key(source, work, batches, digest.hexdigest())
-
-
-def _read_back(done: Iterable[Done], folders: list[Path]) -> Iterator[Iterable[Piece]]:
-    for folder, pieces in done:
-        folders.append(folder)
-        yield map(Piece._make, pieces)
 
 
 def _title(work: _Work) -> str:

@@ -262,3 +262,25 @@ def test_a_gpu_has_one_process():
     assert Resources().alone().at_once(1) == 1
     with pytest.raises(BitrerankError, match="one process"):
         Resources(workers=2).alone()
+
+
+def test_a_file_may_have_a_long_name_or_that_of_standard_input(monkeypatch):
+    names = "-", "名" * 80
+    write({f"odd/{name}": LINES[0] for name in names})
+    monkeypatch.chdir("odd")
+    parse(".", "../out")
+    found = tree("../out")
+    assert set(found) == {f"{name}.conllu" for name in names}
+    assert all("# text = 我喜欢猫。" in text for text in found.values())
+
+
+def test_a_run_that_is_killed_while_parsing_has_no_draft_to_leave(monkeypatch):
+    def answer(*_):
+        drafts.extend(Path().glob(".out*"))
+        return []
+
+    drafts = []
+    monkeypatch.setattr(parsing, "_answer", answer)
+    parse("in/a.txt", "out")
+    assert Path("out").is_file()
+    assert drafts == []
