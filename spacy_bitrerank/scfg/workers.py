@@ -114,6 +114,7 @@ class _Team:
                 future = pool.submit(_call_and_freeze, self._function, task)
             return future.result()
 
+        _block_interrupts()
         while call := self._unclaimed.get():
             _settle(call, remotely)
 
@@ -133,6 +134,16 @@ class _Team:
                     queue.get_nowait()
         for _ in range(self._started):
             self._unclaimed.put(None)
+
+
+def _block_interrupts() -> None:
+    """A process that this thread starts is then deaf to Ctrl-C even before it can ignore it."""
+    if hasattr(signal, "pthread_sigmask"):
+        from multiprocessing import resource_tracker
+
+        # The pool would start this with its process, and starting it lifts the block.
+        resource_tracker.ensure_running()
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
 
 
 def _settle(call: _Call, function: Callable[..., Any]) -> None:

@@ -2,7 +2,7 @@
 
 import os
 import threading
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from pathlib import Path
 from typing import Any
 
@@ -39,13 +39,16 @@ def together(steps: list[str], workers: int | None = None) -> None:
     os.environ.setdefault("OMP_NUM_THREADS", "1")
     makers: dict[str, Future] = {}
     futures = []
-    with ThreadPoolExecutor(
-        workers or Resources(None, machine_memory()).at_once(_STEP_MEMORY)
-    ) as pool:
+    pool = ThreadPoolExecutor(workers or Resources(None, machine_memory()).at_once(_STEP_MEMORY))
+    try:
         for command in map(commands.__getitem__, steps):
             needed = [makers[path] for path in command.get("deps", ()) if path in makers]
             futures.append(pool.submit(run, command, needed))
             makers.update(dict.fromkeys(command.get("outputs", ()), futures[-1]))
+        wait(futures)
+    finally:
+        # Ctrl-C ends the steps that are running, and no other is to take their place.
+        pool.shutdown(cancel_futures=True)
     for future in futures:
         future.result()
 

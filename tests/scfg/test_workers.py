@@ -1,6 +1,7 @@
 import os
 import signal
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from itertools import count, islice
@@ -78,3 +79,18 @@ def test_the_first_fault_comes_after_the_answers_before_it(texts, message, start
 def test_a_killed_worker_gets_a_message():
     with pytest.raises(BitrerankError, match="was killed.*--workers"), processes(1) as pool:
         pool.submit(os.kill, pool.submit(os.getpid).result(), signal.SIGKILL).result()
+
+
+@pytest.mark.skipif(not hasattr(signal, "pthread_sigmask"), reason="no signal masks")
+def test_a_worker_starts_with_ctrl_c_blocked():
+    parent = os.getpid()
+
+    def blocked():
+        time.sleep(0.02)
+        return os.getpid(), signal.SIGINT in signal.pthread_sigmask(signal.SIG_BLOCK, [])
+
+    answers = {answer for _, answer in in_order(blocked, [()] * 12, 2)}
+    assert {(pid == parent, is_blocked) for pid, is_blocked in answers} == {
+        (True, False),
+        (False, True),
+    }

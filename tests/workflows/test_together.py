@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -52,3 +54,20 @@ def test_a_failure_stops_what_needs_it():
     assert not Path("later.begun").exists()
     with pytest.raises(BitrerankError, match="no command 'd'"):
         together(["d"])
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="signals")
+def test_no_step_begins_after_ctrl_c():
+    interrupt = "import os, time; time.sleep(0.2); os.kill(os.getppid(), 2); time.sleep(1)"
+    commands = [
+        {"name": "first", "script": [f"python -c '{interrupt}'"]},
+        {"name": "second", "script": ["python step.py second step.py"]},
+    ]
+    srsly.write_yaml("project.yml", {"commands": commands})
+    script = (
+        "import signal; signal.signal(signal.SIGINT, signal.default_int_handler);"
+        f"from {together.__module__} import together; together(['first', 'second'], 1)"
+    )
+    run = subprocess.run([sys.executable, "-c", script], capture_output=True, check=False)
+    assert b"KeyboardInterrupt" in run.stderr
+    assert not Path("second.begun").exists()
