@@ -13,8 +13,9 @@ def collect_rarely() -> None:
 @contextmanager
 def paused() -> Iterator[None]:
     """For anyone's process, whose settings are as they were afterwards."""
-    was_enabled = gc.isenabled()
-    gc.disable()
+    # Another thread's pause may be about to end, so only one that will enable it disables it.
+    if was_enabled := gc.isenabled():
+        gc.disable()
     try:
         yield
     finally:
