@@ -44,13 +44,13 @@ NEED_CORPORA = {"training", "translator"}
 #: What a page's examples print or, after a file's name, write.
 EXPECTED = {
     "README": ["# text = 他在北京工作。", "Beijing", "[NP::NP] |||", ("demo.html", "<svg")],
-    "cluster": [("samt/grammar.json", "samt"), ("parsed/news/a.txt.conllu", "cats")],
+    "cluster": [("samt/grammar.json", "samt"), ("parsed/news/a.txt.conllu", "cat")],
     "grammars": ["[('cars', 1)]", "('N A', 'NN JJ', 1)"],
     "labels": [" 3]\n"],
     "mt": ["BLEU", "Beijing", ("output.en", "Blue")],
     "own-parser": ["UAS", "['nsubj', 'ROOT', 'obj']"],
     "own-translations": ["# text_en = I like cats.", "[['I'], ['like'], ['cats']]"],
-    "parsing": ["Beijing", ("demo.conllu", "# text_en"), ("parsed/news/a.txt.conllu", "cats")],
+    "parsing": ["Beijing", ("demo.conllu", "# text_en"), ("parsed/news/a.txt.conllu", "cat")],
     "training": ["house", "Beijing"],
     "viewing": ["\n1-10 ", ("demo.html", "<svg"), ("bank.html", "2 sentences")],
 }

@@ -42,12 +42,12 @@ class View:
         return f"<View of {counted(len(self._analyses), 'sentence')}>"
 
     def _repr_html_(self) -> str:
-        return "".join(_fragment(map(_piece, self._analyses)))
+        return "".join(_fragment(map(as_piece, self._analyses)))
 
     def save(self, path: str | Path) -> None:
         """Write the page that `bitrerank parse --format html` would."""
         with write_text(path) as out:
-            out.writelines(page(map(_piece, self._analyses), Path(path).stem))
+            out.writelines(page(map(as_piece, self._analyses), Path(path).stem))
 
 
 def view(parsed: Doc | Span | Iterable[Doc | Span]) -> View:
@@ -74,10 +74,10 @@ def _sentences(item: Doc | Span) -> Iterable[Span]:
 
 def section_piece(sentence: Sentence, span: Span) -> Piece:
     """A sentence is named by the `sent_id` that it has in the other formats."""
-    return _piece(analyse(span, sentence.comment("sent_id") or ""))
+    return as_piece(analyse(span, sentence.comment("sent_id") or ""))
 
 
-def _piece(analysis: Analysis) -> Piece:
+def as_piece(analysis: Analysis) -> Piece:
     is_reranked = analysis.base is not None
     return Piece(section(analysis), len(analysis.words), is_reranked, bool(analysis.changes))
 

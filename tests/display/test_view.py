@@ -9,7 +9,7 @@ from spacy.tokens import Doc, DocBin
 
 from spacy_bitrerank.display import view
 from spacy_bitrerank.display.analysis import analyse
-from spacy_bitrerank.display.page import page
+from spacy_bitrerank.display.page import as_piece, page
 from spacy_bitrerank.errors import BitrerankError
 
 
@@ -89,7 +89,7 @@ def test_no_translation(reranked, nothing):
 
 def test_the_users_text_stays_text(full_of_markup, markup, reranked):
     root, plain = (
-        html.fromstring("".join(page([analyse(doc[:], name)], name)))
+        html.fromstring("".join(page([as_piece(analyse(doc[:], name))], name)))
         for doc, name in [(full_of_markup, markup), (reranked(), "name")]
     )
     assert {each.tag for each in root.iter()} == {each.tag for each in plain.iter()}
@@ -103,7 +103,7 @@ def test_the_users_text_stays_text(full_of_markup, markup, reranked):
 
 def test_control_characters_show_and_any_file_name_can_be_written(reranked):
     doc = reranked(["a\0", "\x1b", "𠮷", "😀"])
-    root = html.fromstring("".join(page([analyse(doc[:], "1")], "\udcff.txt")).encode())
+    root = html.fromstring("".join(page([as_piece(analyse(doc[:], "1"))], "\udcff.txt")).encode())
     assert texts(root, "//title | //p")[:2] == ["\ufffd.txt", "a␀␛𠮷😀"]
 
 
@@ -115,7 +115,7 @@ def test_an_output_has_nothing_to_run_or_fetch_and_no_id_to_clash_with_another(r
 
 def test_the_page_streams(reranked):
     analyses = iter([analyse(reranked()[:], str(number)) for number in range(5)])
-    next(part for part in page(analyses, "") if part.startswith("<section"))
+    next(part for part in page(map(as_piece, analyses), "") if part.startswith("<section"))
     assert len(list(analyses)) == 4
 
 

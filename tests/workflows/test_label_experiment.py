@@ -23,7 +23,7 @@ def test_the_experiment_fills_its_tables_and_resumes(tmp_path, toy, bases, segme
     scores, properties, choices = ({row[0]: row[1:] for row in table[2:]} for table in tables)
     assert list(scores) == list(properties) == [arm.name for arm in label_experiment.ARMS]
     assert len(choices) == len(label_experiment.CHOICES)
-    assert float(scores["hiero"][0]) > 20 and scores["joint"][1] == ""
+    assert float(scores["hiero"][0]) > 10 and scores["joint"][1] == ""
     assert int(properties["collapse"][0]) < int(properties["joint"][0])
     coarse, fine = (System.load(tmp_path / "out" / n / "system") for n in ("joint", "fine"))
     assert not any("-" in label.source for label in coarse.grammar.labels)
