@@ -43,7 +43,7 @@ def draw(figure: Any, points: Sequence[Point]) -> None:
         # Neighbours are named on opposite sides, as they may be close.
         side = 1 if number % 2 else -1
         place = {"xycoords": ("data", "axes fraction"), "rotation": 90, "va": "bottom"}
-        _name(axes, point.name, (point.speed, 0.02), side, color="0.35", **place)
+        _name(axes, point.name, (point.speed, 0.2), side, color="0.35", **place)
     for point in (each for each in points if each.uas is not None):
         # A pipeline is always slower than itself without `bitrerank`.
         side = 2 if point.source == "ours" and point.name.endswith(WITHOUT) else -2

@@ -145,7 +145,7 @@ class Source:
             if self.kind == "lines":
                 yield Unit(number, line.strip())
                 continue
-            if paragraph and (not line.strip() or len(paragraph.text) + len(line) > BATCH_TOKENS):
+            if paragraph and (not line.strip() or max(paragraph.size, len(line)) >= BATCH_TOKENS):
                 yield paragraph
                 paragraph = None
             if paragraph:
