@@ -288,6 +288,6 @@ def test_a_run_that_is_killed_while_parsing_has_no_draft_to_leave(monkeypatch):
 
 def test_text_without_blank_lines_comes_in_batches_of_the_usual_size(tmp_path, monkeypatch):
     monkeypatch.setattr(inputs, "BATCH_TOKENS", 100)
-    (tmp_path / "in").write_text("我喜欢猫和狗。\n" * 65, "utf-8")
-    batches = inputs.Source(tmp_path / "in").batches()
+    (tmp_path / "long").write_text("我喜欢猫和狗。\n" * 65, "utf-8")
+    batches = inputs.Source(tmp_path / "long").batches()
     assert [sum(unit.size for unit in batch) for batch in batches] == [104] * 5
