@@ -10,7 +10,7 @@ import inputs as kinds
 from inputs import TREES, USUAL_TREE_PAIRS, Inputs, Kind
 from jobs import ALL_CORES, COMMANDS, TRAINING, Job, Row, run_of
 from library import FAST, SLOW
-from timing import BITRERANK, medians, timed
+from timing import BITRERANK, Timing, medians, timed
 
 from spacy_bitrerank.pretrained import locate
 
@@ -79,11 +79,15 @@ def _help(scratch: Path) -> Row:
 
 
 def three_sizes(inputs: Inputs, command: list[str], kind: Kind, usual: int, scratch: Path) -> Row:
-    runs = []
-    for size in inputs.sizes(usual):
+    def run(size: int) -> tuple[int, Timing]:
         folder, words = inputs.made(kind, size)
         (own := scratch / str(size)).mkdir()
         arguments = [str(own / "output") if each == OUT else each for each in command]
-        runs.append(run_of(words, timed(arguments, own, cwd=folder)))
+        timing = timed(arguments, own, cwd=folder)
         shutil.rmtree(own)
-    return {"runs": runs}
+        return words, timing
+
+    least, *larger = inputs.sizes(usual)
+    # Start-up is taken from the other runs, so a cold one would flatter them.
+    runs = [min(run(least), run(least)), *map(run, larger)]
+    return {"runs": [run_of(*each) for each in runs]}
