@@ -20,6 +20,7 @@ from typing import Any, TextIO
 from .errors import BitrerankError, WrongEncoding
 
 STANDARD_STREAM = "-"
+STANDARD_OUTPUT = STANDARD_STREAM, "/dev/stdout"
 _ENCODING = ContextVar("encoding", default="utf-8")
 #: This many characters leave room for more in a file name, which may have only 255 bytes.
 _SHORT_NAME = 50
@@ -202,7 +203,7 @@ def atomic_path(path: str | Path) -> Iterator[Path]:
 def write_text(path: str | Path) -> Iterator[TextIO]:
     """Open a UTF-8 file for writing, atomically. `-` is standard output."""
     # Replacing the file behind /dev/stdout would lose what the shell was appending to.
-    if str(path) in (STANDARD_STREAM, "/dev/stdout"):
+    if str(path) in STANDARD_OUTPUT:
         sys.stdout.reconfigure(encoding="utf-8", newline="\n")  # type: ignore[union-attr]
         with _naming("standard output"):
             yield sys.stdout

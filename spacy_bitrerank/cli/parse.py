@@ -9,7 +9,7 @@ from ..files import STANDARD_STREAM
 from .encoding import ENCODING
 from .plugins import plugins_for
 from .progress import on_terminal
-from .resources import GPU_ID, SCHEDULER, SHARE_OF_MEMORY, WORKERS, resources
+from .resources import FILE_OR_FOLDER, GPU_ID, SCHEDULER, SHARE_OF_MEMORY, WORKERS, resources
 
 
 def parse(
@@ -37,9 +37,7 @@ def parse(
         "--format",
         help="jsonl adds the links and all the candidates; html is a page that shows them.",
     ),
-    output: Path = typer.Option(
-        STANDARD_STREAM, "--output", "-o", help="The file, or for a folder the folder, to write."
-    ),
+    output: Path = FILE_OR_FOLDER,
     workers: int | None = WORKERS,
     memory: str | None = SHARE_OF_MEMORY,
     scheduler: str | None = SCHEDULER,

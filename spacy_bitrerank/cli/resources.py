@@ -1,4 +1,4 @@
-"""The options that say where a long job runs."""
+"""The options that say where a long job runs and writes."""
 
 import re
 from typing import TYPE_CHECKING
@@ -7,6 +7,7 @@ import typer
 
 from ..devices import CPU
 from ..errors import BitrerankError
+from ..files import STANDARD_STREAM
 from ..scfg.progress import Progress
 from .progress import progress_bar
 
@@ -23,6 +24,9 @@ GPU_ID = typer.Option(
 )
 SCHEDULER = typer.Option(
     None, metavar="ADDRESS", help="Run on this Dask cluster, whose workers can see the output path."
+)
+FILE_OR_FOLDER = typer.Option(
+    STANDARD_STREAM, "--output", "-o", help="The file, or for a folder the folder, to write."
 )
 _SIZE = re.compile(r"(\d+\.?\d*) ?([MGT])(i?)B?", re.IGNORECASE)
 

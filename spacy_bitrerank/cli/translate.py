@@ -8,7 +8,7 @@ from ..files import STANDARD_STREAM
 from .encoding import ENCODING
 from .plugins import plugins_for
 from .progress import on_terminal
-from .resources import GPU_ID, SCHEDULER, SHARE_OF_MEMORY, WORKERS, resources
+from .resources import FILE_OR_FOLDER, GPU_ID, SCHEDULER, SHARE_OF_MEMORY, WORKERS, resources
 
 
 def translate(
@@ -16,9 +16,7 @@ def translate(
         STANDARD_STREAM, help="Raw text, or a folder of it. By default, standard input."
     ),
     model: str = typer.Option("zh", help="A bundled pipeline's name, or a pipeline's folder."),
-    output: Path = typer.Option(
-        STANDARD_STREAM, "--output", "-o", help="The file, or for a folder the folder, to write."
-    ),
+    output: Path = FILE_OR_FOLDER,
     workers: int | None = WORKERS,
     memory: str | None = SHARE_OF_MEMORY,
     scheduler: str | None = SCHEDULER,

@@ -21,8 +21,9 @@ def sentence_starts(doc: Doc) -> np.ndarray:
     """START, UNKNOWN or INSIDE for each token. A span that the user annotated is one sentence."""
     columns = doc.to_array([SENT_START, IDX, IS_SPACE]).astype(np.int64).reshape(-1, 3)
     starts, offsets, is_space = columns.T.copy()
-    given = list(records.spans(doc, records.GIVEN))
-    following = _next_word(is_space.astype(bool)) if given else starts
+    if not (given := list(records.spans(doc, records.GIVEN))):
+        return starts
+    following = _next_word(is_space.astype(bool))
     for span in given:
         first, last = offsets.searchsorted(span)
         starts[first:last] = INSIDE

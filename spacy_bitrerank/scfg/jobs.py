@@ -131,12 +131,12 @@ class Job:
             finally:
                 for future in futures:
                     future.cancel()
-        return list(map(_done, folders))
+        return [Done(folder, result_in(folder)) for folder in folders]
 
     def each(
         self, function: Callable[..., Any], tasks: Iterable[tuple], process_memory: int
-    ) -> Generator[tuple[tuple, Done], None, None]:
-        """`run` for any number of tasks, which are read as needed and come back in order.
+    ) -> Generator[tuple[tuple, Path], None, None]:
+        """`run` for any number of tasks, each read as needed and given back with its folder.
 
         A task's folder is named after its own arguments, so it outlasts changes in the others.
         """
@@ -151,7 +151,7 @@ class Job:
         with closing(answers):
             for (_, folder, task), _ in answers:
                 self.costly = True
-                yield task, _done(folder)
+                yield task, folder
 
     def note_made(self, output: Path, key: object, folders: Iterable[Path]) -> None:
         """Remember that one output is finished, in place of the tasks that it was made from."""
@@ -184,10 +184,6 @@ def _name(function: Callable[..., Any], arguments: object) -> str:
 def result_in(folder: Path) -> Any:
     """What the finished task with this folder returned."""
     return json.loads((folder / _RESULT).read_bytes())
-
-
-def _done(folder: Path) -> Done:
-    return Done(folder, result_in(folder))
 
 
 @contextmanager

@@ -124,6 +124,11 @@ def clean_pairs(corpora: Corpora, name: str) -> list[Pair]:
     return list(chain.from_iterable(map(split_sentences, pairs)) if has_paragraphs else pairs)
 
 
+def dev_start(name: str, pairs: Sequence[Pair]) -> int:
+    """How many pairs of a corpus come before its held-out ones."""
+    return round(len(pairs) * (1 - DEV_SHARES.get(name, 0)))
+
+
 def _english(corpora: Corpora, name: str) -> list[str]:
     if name == "ewt":
         path = corpora.treebank("UD_English-EWT/en_ewt-ud-train.conllu")
@@ -135,8 +140,8 @@ def _select_pairs(corpora: Corpora, sieve: Sieve) -> tuple[list[list[Pair]], lis
     """The training pairs and the dev pairs of each corpus."""
     bitexts = {name: clean_pairs(corpora, name) for name in BITEXTS}
     dev = []
-    for name, share in DEV_SHARES.items():
-        cut = round(len(bitexts[name]) * (1 - share))
+    for name in DEV_SHARES:
+        cut = dev_start(name, bitexts[name])
         dev.append(sieve.select(name, bitexts[name][cut:], "held out"))
         del bitexts[name][cut:]
     sieve.reserve(side for pairs in dev for pair in pairs for side in pair)

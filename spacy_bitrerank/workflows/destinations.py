@@ -3,12 +3,12 @@
 from pathlib import Path
 
 from ..errors import BitrerankError
-from ..files import STANDARD_STREAM, check_apart
+from ..files import STANDARD_OUTPUT, check_apart
 
 
 def is_stream(path: Path) -> bool:
     """Whether this is a pipe or a device, which can be neither read twice nor replaced."""
-    if str(path) in (STANDARD_STREAM, "/dev/stdout"):
+    if str(path) in STANDARD_OUTPUT:
         return True
     return path.exists() and not (path.is_file() or path.is_dir())
 

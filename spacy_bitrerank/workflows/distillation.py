@@ -12,9 +12,9 @@ from ..errors import report_without_traceback
 from ..files import atomic_folder, write_text
 from ..pipeline.conllu import read_conllu
 from .corpora import (
-    DEV_SHARES,
     TREEBANKS,
     clean_pairs,
+    dev_start,
     fingerprint,
     sample,
     write_treebank,
@@ -62,7 +62,7 @@ def open_text(corpora: Corpora) -> Iterator[str]:
         yield from (" ".join(each.split()) for each in found or ())
     for name, most in BITEXTS.items():
         pairs = clean_pairs(corpora, name)
-        kept = pairs[: round(len(pairs) * (1 - DEV_SHARES.get(name, 0)))]
+        kept = pairs[: dev_start(name, pairs)]
         yield from (pair.source for pair in sample([kept], most))
 
 

@@ -137,7 +137,7 @@ def _run_job(outputs: dict[Source, Path], output: Path, work: _Work, resources: 
             steps = resources.progress(Counted(done, size), _title(work))
             for source, own in groupby(steps, lambda step: step[0][1]):
                 # A draft that grew with the answers would be left behind by a run that is killed.
-                folders = [answer.folder for _, answer in own]
+                folders = [folder for _, folder in own]
                 answers = (map(Piece._make, result_in(folder)) for folder in folders)
                 _write(source, outputs[source], work, answers)
                 job.note_made(outputs[source], keys[source], folders)
